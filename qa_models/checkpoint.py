@@ -1,0 +1,67 @@
+"""A kept model: one safetensors file with its configuration, weights, scores and dev output."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from qa_models.config import Config
+from qa_models.decoding import Floats
+from qa_models.errors import InputError, reading
+from qa_models.evaluation import Evaluation
+from qa_models.storage import Stored, write_whole
+
+CHECKPOINT = "checkpoint.safetensors"
+_HEADER, _WEIGHTS, _DEV = "spansearch", "weights.", "dev_probabilities"
+
+
+class Header(Stored):
+    config: Config
+    corpus: str  # its fingerprint
+    vector_size: int
+    evaluation: Evaluation
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    header: Header
+    weights: dict[str, Floats]  # the moving average
+    dev_probabilities: Floats
+
+    def write(self, path: Path) -> None:
+        arrays = {_WEIGHTS + name: weight for name, weight in self.weights.items()}
+        arrays[_DEV] = self.dev_probabilities
+        contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        write_whole(path, save(contiguous, {_HEADER: self.header.model_dump_json()}))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with opened(path) as file:
+            names = [name for name in file.keys() if name.startswith(_WEIGHTS)]  # noqa: SIM118
+            weights = {name.removeprefix(_WEIGHTS): file.get_tensor(name) for name in names}
+            return cls(_header(file), weights, file.get_tensor(_DEV))
+
+
+def read_header(path: Path) -> Header:
+    with opened(path) as file:
+        return _header(file)
+
+
+def _header(file: Any) -> Header:
+    return Header.model_validate(json.loads((file.metadata() or {}).get(_HEADER, "{}")))
+
+
+@contextmanager
+def opened(path: Path, framework: str = "numpy") -> Iterator[Any]:
+    """A safetensors file, with damage reported as bad input."""
+    try:
+        with reading(path), safe_open(path, framework) as file:
+            yield file
+    except SafetensorError as error:
+        raise InputError(f"{path} is cut off or damaged: {error}") from error

@@ -1,0 +1,1 @@
+"""Command lines. Heavy imports wait until the arguments have been checked."""

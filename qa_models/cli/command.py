@@ -1,0 +1,39 @@
+"""What every command shares: one-line errors and exit codes."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from qa_models.errors import InputError
+
+DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str | None) -> None:
+        # An abbreviation that works today would break when an option is added.
+        super().__init__(prog, description=description, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see --help)")
+
+
+def run(parser: Parser, job: Callable[[argparse.Namespace], int]) -> NoReturn:
+    """Parse the command line, do the job, and exit with the code that its outcome calls for."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        code = job(parser.parse_args())
+    except InputError as error:
+        say(f"{parser.prog}: {' '.join(str(error).splitlines())}")
+        code = BAD_INPUT
+    except KeyboardInterrupt:
+        say(f"{parser.prog}: interrupted")
+        code = INTERRUPTED
+    sys.exit(code)
+
+
+def say(message: str) -> None:
+    """Progress goes to standard error, which leaves standard output to results."""
+    print(message, file=sys.stderr, flush=True)

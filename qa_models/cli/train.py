@@ -1,0 +1,97 @@
+"""Train one model, without Ray."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qa_models.cli.command import DONE, FAILED, INTERRUPTED, Parser, run, say
+from qa_models.cli.options import add_training_options, output_folder, same_command, settings
+from qa_models.config import Config
+from qa_models.errors import InputError
+from qa_models.recipes import RECIPES, recipe
+from qa_models.storage import Stored, check_output_folder, locked
+
+if TYPE_CHECKING:
+    from qa_models.training.trial import Trial
+
+MARKER = "train.json"
+
+
+class Plan(Stored):
+    config: Config
+    source: str  # the corpus's
+
+
+def main() -> None:
+    parser = Parser("qa-train", __doc__)
+    parser.add_argument(
+        "--recipe", default="fast", metavar="NAME", help=f"{', '.join(RECIPES)} (default: %(default)s)"
+    )
+    add_training_options(parser)
+    run(parser, _train)
+
+
+def _train(arguments: argparse.Namespace) -> int:
+    config = recipe(arguments.recipe).changed(settings(arguments))
+    folder = output_folder(arguments, arguments.recipe)
+    check_output_folder(folder, MARKER)
+
+    from qa_models.data.sources import open_corpus
+    from qa_models.training.trial import Trial
+
+    corpus = open_corpus(arguments.data, arguments.vectors)
+    with locked(folder):
+        _start_or_match(folder, Plan(config=config, source=corpus.manifest.source))
+        corpus = corpus.kept_in(folder)
+        trial = Trial(config, corpus, folder)
+        say(corpus.describe())
+        try:
+            _follow(trial)
+        except KeyboardInterrupt:
+            say(f"Interrupted. To go on: {same_command(arguments, folder)}")
+            return INTERRUPTED
+        finally:
+            trial.close()
+
+    if trial.progress.diverged:
+        say("Training diverged: the loss is no longer finite. Try a lower learning_rate.")
+    if best := trial.progress.best:
+        print(
+            f"{'Demo dev' if corpus.manifest.demo else 'Dev'} F1 {best.f1:.2f}, EM {best.em:.2f}, "
+            f"AvNA {best.avna:.2f} on {len(corpus.dev):,} questions, after {best.epochs:.3g} "
+            f"epochs (F1 {best.tuned_f1:.2f} with a threshold tuned on them)\nModel: {folder}"
+        )
+    return FAILED if trial.progress.diverged else DONE
+
+
+def _start_or_match(folder: Path, plan: Plan) -> None:
+    if not (folder / MARKER).exists():
+        plan.write(folder / MARKER)
+        return
+    stored = Plan.read(folder / MARKER)
+    if stored.source != plan.source:
+        raise InputError(f"{folder} was trained on other data or vectors; choose another --out")
+    for name, value in stored.config.differences(plan.config).items():
+        raise InputError(f"{folder} was trained with {name}={value}; choose another --out")
+
+
+def _follow(trial: "Trial") -> None:
+    from tqdm import tqdm
+
+    trainer = trial.trainer
+    say(
+        f"Training {sum(p.numel() for p in trainer.model.parameters()):,} parameters on "
+        f"{trainer.device.type} in {'bfloat16' if trainer.bfloat16 else 'float32'}."
+    )
+    shown = 0
+    with tqdm(total=trainer.budget, initial=trainer.seen, unit="q", leave=False, disable=None) as bar:
+        while not trial.progress.over:
+            trial.advance(seconds=2)
+            bar.update(trainer.seen - bar.n)
+            for e in trial.progress.evaluations[shown:]:
+                bar.clear()
+                say(
+                    f"epoch {e.epochs:.3g}: dev NLL {e.nll:.3f}, F1 {e.f1:.2f}, EM {e.em:.2f}, "
+                    f"tuned F1 {e.tuned_f1:.2f}, span F1 {e.span_f1:.2f}"
+                )
+                shown += 1

@@ -1,0 +1,1 @@
+"""From SQuAD files and word vectors to batches."""

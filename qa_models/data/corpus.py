@@ -1,0 +1,148 @@
+"""A prepared corpus: flat arrays on disk, mapped into memory so that processes share one copy.
+
+Every context and question starts with the NULL token. A context's position 0 means "no answer".
+"""
+
+import shutil
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qa_models.errors import InputError, reading
+from qa_models.storage import Stored, whole_folder
+
+PADDING, NULL, FIRST_WORD = 0, 1, 2  # word ids
+WORD_CHARACTERS = 16
+ALPHABET = 512
+MANIFEST = "corpus.json"
+
+Ints = NDArray[np.signedinteger[Any]]
+SplitName = Literal["train", "dev", "test"]
+
+
+@dataclass(frozen=True)
+class _Arrays:
+    def save(self, folder: Path, name: str) -> None:
+        for field in fields(self):
+            np.save(folder / f"{name}.{field.name}.npy", getattr(self, field.name))
+
+    @classmethod
+    def load(cls, folder: Path, name: str) -> Self:
+        return cls(**{f.name: _mapped(folder / f"{name}.{f.name}.npy") for f in fields(cls)})
+
+
+def _mapped(path: Path) -> NDArray[Any]:
+    with reading(path):
+        try:
+            return np.asarray(np.load(path, mmap_mode="r"))
+        except ValueError as error:
+            raise InputError(f"{path} is cut off or damaged: {error}") from error
+
+
+@dataclass(frozen=True)
+class Vocabulary(_Arrays):
+    """A row for each distinct token. Training words come first, the commonest at the top."""
+
+    vectors: NDArray[np.float16]  # [words, width], zero where the vectors file has none
+    characters: Ints  # [words, WORD_CHARACTERS]
+    lower: Ints  # [words], equal where the lower-cased tokens are
+    stem: Ints  # [words], equal where their first five letters are
+
+
+@dataclass(frozen=True)
+class Split(_Arrays):
+    """Texts laid end to end: text `i` is `words[bounds[i]:bounds[i + 1]]`."""
+
+    context_words: Ints  # [context tokens]
+    context_offsets: Ints  # [context tokens, 2], character start and end
+    context_bounds: Ints  # [contexts + 1]
+    question_words: Ints  # [question tokens]
+    question_bounds: Ints  # [questions + 1]
+    context_of: Ints  # [questions]
+    article_of: Ints  # [questions]
+    span: Ints  # [questions, 2], first and last token; zeros for none, UNKNOWN if not aligned
+
+    UNKNOWN = -1
+
+    def __len__(self) -> int:
+        return len(self.context_of)
+
+    @cached_property
+    def context_lengths(self) -> Ints:
+        """[questions]"""
+        return np.diff(self.context_bounds)[self.context_of]
+
+    @cached_property
+    def question_lengths(self) -> Ints:
+        """[questions]"""
+        return np.diff(self.question_bounds)
+
+    def characters_of(self, question: int, first: int, last: int) -> tuple[int, int]:
+        """Where the tokens `first` to `last` lie in the text of a question's context."""
+        offsets = self.context_offsets[self.context_bounds[self.context_of[question]] :]
+        return int(offsets[first, 0]), int(offsets[last, 1])
+
+
+class Texts(Stored):
+    """What scoring and a submission need of dev or test, in the order of its arrays."""
+
+    ids: list[str]
+    questions: list[str]
+    contexts: list[str]
+    answers: list[list[str]]
+
+
+class Words(Stored):
+    """The token that each row of the vocabulary stands for."""
+
+    words: list[str]
+
+
+class Manifest(Stored):
+    source: str  # digest of the input files
+    fingerprint: str  # digest of what was made from them
+    demo: bool
+    questions: dict[SplitName, int]
+    left_out: dict[str, int]  # training questions, by reason
+    training_words: int  # ids below this occur in training
+    vector_coverage: float  # share of training tokens that have a vector
+
+
+class Corpus:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = Manifest.read(folder / MANIFEST)
+        self.vocabulary = Vocabulary.load(folder, "vocabulary")
+        self.train = Split.load(folder, "train")
+        self.dev = Split.load(folder, "dev")
+        self.test = Split.load(folder, "test")
+
+    @property
+    def vector_size(self) -> int:
+        return self.vocabulary.vectors.shape[1]
+
+    def texts(self, name: Literal["dev", "test"]) -> Texts:
+        return Texts.read(self.folder / f"{name}.json")
+
+    def kept_in(self, run: Path) -> "Corpus":
+        """The run's own copy, made on first use, so that a run outlives the cache."""
+        target = run / "corpus"
+        if not target.exists():
+            with whole_folder(target) as folder:
+                for file in self.folder.iterdir():
+                    shutil.copyfile(file, folder / file.name)
+        return Corpus(target)
+
+    def describe(self) -> str:
+        counts, left_out = self.manifest.questions, self.manifest.left_out
+        reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+        return (
+            f"{'Demo data' if self.manifest.demo else 'Data'}: {counts['train']:,} training, "
+            f"{counts['dev']:,} dev and {counts['test']:,} test questions; "
+            f"{self.manifest.vector_coverage:.1%} of training tokens have a vector.\n"
+            f"Training questions left out: {reasons or 'none'}."
+        )

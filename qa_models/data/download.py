@@ -1,0 +1,70 @@
+"""Fetching SQuAD and GloVe. A file gets its name only once it is known to be whole."""
+
+import sys
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pooch
+
+from qa_models.errors import InputError, writing
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    sha256: str | None  # None for a zip, whose own checksums are verified instead
+
+    @property
+    def name(self) -> str:
+        return self.url.rpartition("/")[2]
+
+
+_COURSE = (
+    "https://raw.githubusercontent.com/chrischute/squad/"
+    "85623adeb9e6639f145081fea9cae2d8f3a26379/data"
+)
+SQUAD = (
+    Remote(
+        "https://rajpurkar.github.io/SQuAD-explorer/dataset/train-v2.0.json",
+        "68dcfbb971bd3e96d5b46c7177b16c1a4e7d4bdef19fb204502738552dede002",
+    ),
+    Remote(
+        f"{_COURSE}/dev-v2.0.json",
+        "e67e5969b6dc6c1642154740806b79263b77fc048c7c11ee60d534eb48ef81e8",
+    ),
+    Remote(
+        f"{_COURSE}/test-v2.0.json",
+        "236eb1109ecfa6196db7e9a5a7cfb6011e54548fd3e68be4fb298895f33ce898",
+    ),
+)
+GLOVE = Remote("https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip", None)
+
+
+def fetch(remote: Remote, folder: Path) -> Path:
+    """The file's place in `folder`, downloading it unless it is there already."""
+
+    def download(url: str, target: str, owner: object) -> None:
+        if sys.stderr.isatty():
+            print(f"Downloading {url}", file=sys.stderr)
+        pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), chunk_size=1 << 20)(
+            url, target, owner
+        )
+        if remote.sha256 is None:
+            with zipfile.ZipFile(target) as archive:
+                if damaged := archive.testzip():
+                    raise zipfile.BadZipFile(f"{damaged} fails its checksum")
+
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        return Path(pooch.retrieve(remote.url, remote.sha256, remote.name, folder, downloader=download))
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        # pooch reports a wrong checksum as a ValueError; requests' errors are OSErrors.
+        cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
+        raise InputError(
+            f"could not download {remote.url} ({cause}); try again, give your own files with "
+            "--data DIR --vectors FILE, or try the product with --data demo"
+        ) from error

@@ -1,0 +1,52 @@
+"""The one kind of error that is the user's to fix."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+
+class InputError(Exception):
+    """Bad input. Commands print the message as one line and exit with code 2."""
+
+
+def first_problem(error: ValidationError) -> str:
+    """Word a validation error as `place: problem`."""
+    problem = error.errors()[0]
+    place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "model_type":
+        message = "Input should be a JSON object"
+    return f"{place.lstrip('.')}: {message}" if place else message
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the ways in which reading `path` can fail into an InputError that names it."""
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is cut off or is not JSON: {error}") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply to be read") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text ({error}); save it as UTF-8") from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}") from error
+    except (EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is cut off or damaged: {error}") from error
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write under `path` into an InputError that names it."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write to {path}: {error.strerror or error}") from error

@@ -1,0 +1,101 @@
+"""Scoring start and end probabilities against dev's labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from qa_models.data.corpus import Corpus, Ints, Split
+from qa_models.decoding import Floats, Spans, best_spans, best_threshold
+from qa_models.scoring import Scores, score_answer
+
+_F1 = Scores._fields.index("f1")
+
+
+class Evaluation(BaseModel):
+    """A model on dev at one point of its training."""
+
+    model_config = ConfigDict(frozen=True)
+
+    questions: int  # training questions seen, pretraining included
+    epochs: float
+    nll: float
+    em: float
+    f1: float
+    avna: float
+    tuned_f1: float  # with the no-answer threshold that suits dev best
+    span_f1: float  # of the best span, on the answerable questions
+
+    @property
+    def score(self) -> float:
+        """What trials and checkpoints are ranked by.
+
+        F1 itself falls as a model first dares to answer, and `tuned_f1` stays at the level of
+        always abstaining. `span_f1` rises from the start but is blind to abstention.
+        """
+        return (self.tuned_f1 + self.span_f1) / 2
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """For each question, what giving its best span would score, and what abstaining would."""
+
+    spans: Spans
+    answering: Floats  # [questions, 3], columns as in Scores
+    abstaining: Floats
+
+    def at(self, threshold: float) -> Floats:
+        return np.where(self.spans.answered(threshold)[:, None], self.answering, self.abstaining)
+
+    def tuned(self, among: Ints | slice = slice(None)) -> tuple[float, float]:
+        """The threshold with the best F1 on these questions, and that F1."""
+        gain = self.answering[among, _F1] - self.abstaining[among, _F1]
+        threshold = best_threshold(self.spans.margin[among], gain)
+        return threshold, float(self.at(threshold)[among, _F1].mean())
+
+
+def mean_scores(rows: Floats) -> Scores:
+    return Scores(*rows.mean(axis=0).tolist())
+
+
+class Judge:
+    """Holds dev's labels, and remembers what each span that it has seen scored."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.split = corpus.dev
+        self._texts = corpus.texts("dev")
+        self._training_questions = len(corpus.train)
+        self._abstaining = np.array([score_answer("", gold) for gold in self._texts.answers])
+        self._known: dict[tuple[int, int, int], Scores] = {}
+
+    def outcomes(self, probabilities: Floats) -> Outcomes:
+        spans = best_spans(probabilities, self.split.context_lengths)
+        keys = zip(range(len(self.split)), spans.first.tolist(), spans.last.tolist(), strict=True)
+        answering = np.array([self._known.get(key) or self._score(*key) for key in keys])
+        return Outcomes(spans, answering, self._abstaining)
+
+    def evaluate(self, probabilities: Floats, questions_seen: int) -> Evaluation:
+        outcomes = self.outcomes(probabilities)
+        answerable = np.array([bool(gold) for gold in self._texts.answers])
+        return Evaluation(
+            questions=questions_seen,
+            epochs=questions_seen / self._training_questions,
+            nll=self._nll(probabilities),
+            **mean_scores(outcomes.at(0))._asdict(),
+            tuned_f1=outcomes.tuned()[1],
+            span_f1=outcomes.answering[answerable, _F1].sum() / max(1, answerable.sum()),
+        )
+
+    def _score(self, question: int, first: int, last: int) -> Scores:
+        start, end = self.split.characters_of(question, first, last)
+        context = self._texts.contexts[self.split.context_of[question]]
+        scores = score_answer(context[start:end], self._texts.answers[question])
+        self._known[question, first, last] = scores
+        return scores
+
+    def _nll(self, probabilities: Floats) -> float:
+        lengths, span = self.split.context_lengths, self.split.span
+        aligned = span[:, 0] != Split.UNKNOWN
+        gold = ((np.cumsum(lengths) - lengths)[:, None] + span)[aligned].T  # [2, questions]
+        chances = np.take_along_axis(probabilities, gold, axis=1)
+        return float(-np.log(np.maximum(chances, 1e-30)).sum() / max(1, aligned.sum()))

@@ -1,0 +1,18 @@
+"""What this machine computes on."""
+
+import torch
+
+from qa_models.config import TrainingConfig
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def trains_in_bfloat16(config: TrainingConfig, device: torch.device) -> bool:
+    """By default only with native instructions: emulated bfloat16 is slower than float32."""
+    if config.precision != "auto":
+        return config.precision == "bfloat16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,101 @@
+"""Stored files: written whole and then renamed, versioned, and locked against a second writer."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from qa_models.errors import InputError, reading, writing
+
+FORMAT = 1
+
+
+class Stored(BaseModel):
+    """A JSON document that we write and that later releases must still open."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+
+    @field_validator("format")
+    @classmethod
+    def _is_known(cls, version: int) -> int:
+        if version > FORMAT:
+            raise ValueError(f"version {version} needs a newer spansearch")
+        return version
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with reading(path):
+            return cls.model_validate(json.loads(path.read_bytes()))
+
+    def write(self, path: Path) -> None:
+        write_whole(path, f"{self.model_dump_json(indent=2)}\n".encode())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace `path` so that a reader, or a crash, finds the old content or the new."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder that takes the place of `path` only if the block succeeds."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
+    new, old = scratch / "new", scratch / "old"
+    try:
+        new.mkdir()
+        yield new
+        if path.exists():
+            path.rename(old)
+        new.rename(path)
+    finally:
+        if old.exists() and not path.exists():
+            old.rename(path)
+        shutil.rmtree(scratch)
+
+
+def check_output_folder(folder: Path, marker: str) -> None:
+    """Refuse a folder that cannot be written, or that holds something other than our `marker`."""
+    with writing(folder):
+        nearest = next(p for p in (folder, *folder.absolute().parents) if p.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+        if nearest == folder and not (folder / marker).exists():
+            found = sorted(p.name for p in folder.iterdir() if not p.name.startswith("."))
+            if found:
+                raise InputError(
+                    f"{folder} already holds other files, such as {found[0]}; choose another --out"
+                )
+
+
+@contextmanager
+def locked(folder: Path, name: str = ".lock") -> Iterator[None]:
+    """Create `folder` and hold it. The system frees the lock if the process dies."""
+    lock = FileLock(folder / name, blocking=False)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"{folder} is in use by another spansearch process") from None
+    try:
+        yield
+    finally:
+        lock.release()

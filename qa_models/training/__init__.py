@@ -1,0 +1,1 @@
+"""Training one model, with or without a search around it."""

@@ -1,0 +1,115 @@
+"""One model's training in a folder: evaluations, the best checkpoint, logs and resuming."""
+
+import json
+import math
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save
+from tensorboardX import SummaryWriter
+
+from qa_models.checkpoint import CHECKPOINT, Checkpoint, Header, opened, read_header
+from qa_models.config import Config
+from qa_models.data.corpus import Corpus
+from qa_models.evaluation import Evaluation, Judge
+from qa_models.inference import predict
+from qa_models.progress import STATE, Progress
+from qa_models.storage import write_whole
+from qa_models.training.trainer import Trainer
+
+SAVE_SECONDS = 60
+
+
+class Trial:
+    """Continues whatever `folder` holds. Evaluates at each milestone, each epoch and the end."""
+
+    def __init__(
+        self, config: Config, corpus: Corpus, folder: Path, milestones: Collection[int] = ()
+    ) -> None:
+        self.trainer = Trainer(config, corpus)
+        self.progress = Progress(budget=self.trainer.budget)
+        self._folder = folder
+        self._judge = Judge(corpus)
+        epochs = range(len(corpus.train), self.trainer.budget, len(corpus.train))
+        self._milestones = sorted({*milestones, *epochs, self.trainer.budget})
+        if (folder / STATE).exists():
+            with opened(folder / STATE, "pt") as file:
+                self.progress = Progress.model_validate(json.loads(file.metadata()["spansearch"]))
+                self.trainer.resume({name: file.get_tensor(name) for name in file.offset_keys()})
+        folder.mkdir(parents=True, exist_ok=True)
+        # An absolute path, or tensorboardX would take a folder named "s3:..." for a bucket.
+        self._log = SummaryWriter(str(folder.absolute() / "tensorboard"), flush_secs=20)
+        self._saved = self._clock = time.monotonic()
+
+    def advance(self, seconds: float) -> None:
+        """Train for about this long, or up to the next evaluation if that comes first."""
+        trainer = self.trainer
+        if self.progress.over:
+            return
+        self._clock = time.monotonic()
+        milestone = next(m for m in self._milestones if m > trainer.seen)
+        pretraining = trainer.pretraining
+        losses = [trainer.step()]
+        while (
+            trainer.seen < milestone
+            and trainer.pretraining == pretraining
+            and time.monotonic() < self._clock + seconds
+        ):
+            losses.append(trainer.step())
+
+        loss = torch.stack(losses).mean().item()
+        self._note(diverged=not math.isfinite(loss))
+        if self.progress.diverged:
+            return
+        self._log.add_scalar("pretraining/loss" if pretraining else "train/nll", loss, trainer.seen)
+        self._log.add_scalar("train/learning_rate", trainer.rate, trainer.seen)
+        if trainer.seen >= milestone:
+            self.evaluate()
+        elif time.monotonic() > self._saved + SAVE_SECONDS:
+            self.save()
+
+    def evaluate(self) -> None:
+        """Score the averaged weights on dev, unless that is done, and keep them if the best yet."""
+        trainer, corpus, earlier = self.trainer, self.trainer.corpus, self.progress.evaluations
+        if self.progress.diverged or trainer.seen == (earlier[-1].questions if earlier else 0):
+            return
+        probabilities = predict(trainer.average, corpus.vocabulary, corpus.dev)
+        if not np.isfinite(probabilities).all():
+            self._note(diverged=True)
+            return
+        evaluation = self._judge.evaluate(probabilities, trainer.seen)
+        if self._beats_checkpoint(evaluation):
+            header = Header(
+                config=trainer.config,
+                corpus=corpus.manifest.fingerprint,
+                vector_size=corpus.vector_size,
+                evaluation=evaluation,
+            )
+            weights = {name: w.cpu().numpy() for name, w in trainer.average.state_dict().items()}
+            Checkpoint(header, weights, probabilities).write(self._folder / CHECKPOINT)
+        for name in ("nll", "f1", "em", "avna", "tuned_f1", "span_f1", "score"):
+            self._log.add_scalar(f"dev/{name}", getattr(evaluation, name), trainer.seen)
+        self._note(evaluations=(*earlier, evaluation))
+        self.save()
+
+    def save(self) -> None:
+        state = save(self.trainer.state(), {"spansearch": self.progress.model_dump_json()})
+        write_whole(self._folder / STATE, state)
+        self._saved = time.monotonic()
+
+    def close(self) -> None:
+        self._log.close()
+
+    def _beats_checkpoint(self, evaluation: Evaluation) -> bool:
+        path = self._folder / CHECKPOINT
+        return not path.exists() or evaluation.score > read_header(path).evaluation.score
+
+    def _note(self, **changes: object) -> None:
+        now = time.monotonic()
+        seconds, self._clock = self.progress.seconds + now - self._clock, now
+        self.progress = self.progress.model_copy(
+            update={"questions": self.trainer.seen, "seconds": seconds, **changes}
+        )
