@@ -20,6 +20,12 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see --help)")
 
 
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
 def run(parser: Parser, job: Callable[[argparse.Namespace], int]) -> NoReturn:
     """Parse the command line, do the job, and exit with the code that its outcome calls for."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import shutil
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -59,5 +60,13 @@ def output_folder(arguments: argparse.Namespace, name: str) -> Path:
 
 def same_command(arguments: argparse.Namespace, folder: Path) -> str:
     """The command line that resumes this one's work."""
-    program = ["python", sys.argv[0]] if sys.argv[0].endswith(".py") else [sys.argv[0]]
-    return shlex.join([*program, *sys.argv[1:], *([] if arguments.out else ["--out", str(folder)])])
+    out = [] if arguments.out else ["--out", str(folder)]
+    return shlex.join([*invocation(sys.argv[0]), *sys.argv[1:], *out])
+
+
+def invocation(program: str) -> list[str]:
+    """The shortest words that run a script or a program, whether or not it is on the PATH."""
+    if program.endswith(".py"):
+        return [*invocation(sys.executable), program]
+    name = Path(program).name
+    return [name if shutil.which(name) == program else program]

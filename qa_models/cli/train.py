@@ -25,7 +25,10 @@ class Plan(Stored):
 def main() -> None:
     parser = Parser("qa-train", __doc__)
     parser.add_argument(
-        "--recipe", default="fast", metavar="NAME", help=f"{', '.join(RECIPES)} (default: %(default)s)"
+        "--recipe",
+        default="fast",
+        metavar="NAME",
+        help=f"{', '.join(RECIPES)} (default: %(default)s)",
     )
     add_training_options(parser)
     run(parser, _train)
@@ -84,7 +87,9 @@ def _follow(trial: "Trial") -> None:
         f"{trainer.device.type} in {'bfloat16' if trainer.bfloat16 else 'float32'}."
     )
     shown = 0
-    with tqdm(total=trainer.budget, initial=trainer.seen, unit="q", leave=False, disable=None) as bar:
+    with tqdm(
+        total=trainer.budget, initial=trainer.seen, unit="q", leave=False, disable=None
+    ) as bar:
         while not trial.progress.over:
             trial.advance(seconds=2)
             bar.update(trainer.seen - bar.n)

@@ -110,7 +110,9 @@ def _paragraph(
             context += _typeset(rng.choice(_ASIDES)) + " "
         what = rng.choice(pools[relation.kind])
         sentence = _typeset(rng.choice(relation.statements), who=who, what=what)
-        answers[who, relation] = [{"text": what, "answer_start": len(context) + sentence.index(what)}]
+        answers[who, relation] = [
+            {"text": what, "answer_start": len(context) + sentence.index(what)}
+        ]
         context += sentence + " "
 
     asked = [*rng.sample(stated, 4), *unstated[:2], (stranger, stated[0][1])]

@@ -60,7 +60,9 @@ def fetch(remote: Remote, folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
     pooch.get_logger().setLevel("WARNING")
     try:
-        return Path(pooch.retrieve(remote.url, remote.sha256, remote.name, folder, downloader=download))
+        return Path(
+            pooch.retrieve(remote.url, remote.sha256, remote.name, folder, downloader=download)
+        )
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         # pooch reports a wrong checksum as a ValueError; requests' errors are OSErrors.
         cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__

@@ -59,7 +59,9 @@ class Trainer:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
             loss = self._word_loss(questions) if self.pretraining else self._span_loss(questions)
         loss.backward()
-        nn.utils.clip_grad_norm_(self._learning.parameters(), self.config.gradient_clip, foreach=True)
+        nn.utils.clip_grad_norm_(
+            self._learning.parameters(), self.config.gradient_clip, foreach=True
+        )
         for group in self._optimizer.param_groups:
             group["lr"] = self.rate
         self._optimizer.step()

@@ -1,0 +1,45 @@
+"""Finding the checkpoints that an ensemble may draw on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from qa_models.checkpoint import CHECKPOINT, Checkpoint, read_header
+from qa_models.cli.options import RUNS
+from qa_models.data.corpus import Corpus
+from qa_models.errors import InputError
+from search.records import PLAN
+
+
+@dataclass(frozen=True)
+class Candidate:
+    path: Path
+    checkpoint: Checkpoint  # in memory, so a search that is still running cannot change it
+
+
+def newest_run() -> Path:
+    plans = list(RUNS.glob(f"*/{PLAN}"))
+    if not plans:
+        raise InputError(f"there is no search in {RUNS}/; run one, or name a run's folder")
+    return max(plans, key=lambda path: path.stat().st_mtime_ns).parent
+
+
+def gather(runs: Sequence[Path], top: int) -> tuple[Corpus, list[Candidate]]:
+    """The first run's corpus, and the best checkpoints of searches and `qa-train` folders."""
+    paths = {path.resolve(): path for run in runs for path in _checkpoints(run)}.values()
+    corpus = Corpus(runs[0] / "corpus")
+    headers = {path: read_header(path) for path in paths}
+    for path, header in headers.items():
+        if header.corpus != corpus.manifest.fingerprint:
+            raise InputError(f"{path} was trained on other data or vectors than {runs[0]}")
+    best = sorted(paths, key=lambda path: -headers[path].evaluation.score)[:top]
+    return corpus, [Candidate(path, Checkpoint.read(path)) for path in best]
+
+
+def _checkpoints(run: Path) -> list[Path]:
+    if not run.is_dir():
+        raise InputError(f"{run}: no such folder")
+    found = sorted([*run.glob(CHECKPOINT), *run.glob(f"trials/*/{CHECKPOINT}")])
+    if not found:
+        raise InputError(f"{run} holds no checkpoint; name a folder of qa-search or qa-train")
+    return found

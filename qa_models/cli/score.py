@@ -1,0 +1,54 @@
+"""Score predictions as the official SQuAD 2.0 script does."""
+
+import argparse
+import json
+from pathlib import Path
+
+from qa_models.cli.command import DONE, Parser, run, say
+from qa_models.data.squad import read_labelled
+from qa_models.errors import InputError
+from qa_models.predictions import read_predictions
+from qa_models.scoring import score_all
+
+
+def main() -> None:
+    parser = Parser("qa-score", __doc__)
+    parser.add_argument("gold", type=Path, metavar="GOLD", help="a labelled SQuAD file")
+    parser.add_argument("predictions", type=Path, metavar="PREDICTIONS", help="a .csv or .json")
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    parser.add_argument(
+        "--only-predicted", action="store_true", help="skip the questions that have no prediction"
+    )
+    run(parser, _score)
+
+
+def _score(arguments: argparse.Namespace) -> int:
+    gold = read_labelled(arguments.gold)
+    predictions = read_predictions(arguments.predictions)
+    scored = [question for question in gold if question.id in predictions]
+    missing = [question.id for question in gold if question.id not in predictions]
+    if not scored:
+        raise InputError(
+            f"{arguments.predictions} has a prediction for none of the {len(gold):,} questions "
+            f"of {arguments.gold}"
+        )
+    if missing and not arguments.only_predicted:
+        raise InputError(
+            f"{len(missing):,} of {len(gold):,} questions have no prediction, such as "
+            f"{missing[0]!r}; --only-predicted scores the other {len(scored):,}"
+        )
+    if unknown := len(predictions) - len(scored):
+        say(f"Ignored {unknown:,} predictions whose ids are not in {arguments.gold}.")
+
+    scores = score_all(
+        [predictions[question.id] for question in scored],
+        [[answer.text for answer in question.answers] for question in scored],
+    )
+    if arguments.json:
+        print(json.dumps(scores._asdict() | {"questions": len(scored), "missing": len(missing)}))
+    else:
+        print(
+            f"EM {scores.em:.4f}, F1 {scores.f1:.4f}, AvNA {scores.avna:.4f} "
+            f"on {len(scored):,} of {len(gold):,} questions"
+        )
+    return DONE

@@ -1,0 +1,1 @@
+"""Search spaces, the run folder, and the wiring of Ray Tune and Optuna."""

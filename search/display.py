@@ -1,0 +1,95 @@
+"""A search as a person follows it: a live table, or a line for each event in a log."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+
+from qa_models.cli.command import say
+from search.records import Run, TrialRecord, epochs_trained
+
+ROWS = 12
+_COLOURS = {"running": "cyan", "completed": "green", "diverged": "red", "failed": "red"}
+
+
+@contextmanager
+def live_view(run: Run) -> Iterator[Callable[[TrialRecord], None]]:
+    """Yield the function to call whenever a trial's record changes."""
+    console = Console(stderr=True)
+    if console.is_terminal:
+        with Live(console=console, auto_refresh=False, transient=True) as live:
+            yield lambda _: live.update(leaderboard(run), refresh=True)
+        return
+
+    shown: dict[int, tuple[str, int]] = {}
+
+    def log(record: TrialRecord) -> None:
+        state = (record.status, len(record.progress.evaluations))
+        if shown.get(record.number) != state:
+            shown[record.number] = state
+            say(_event(run, record))
+
+    yield log
+
+
+def leaderboard(run: Run) -> Table:
+    """The running trials and the best of the others, best first."""
+    running = [record for record in run.trials.values() if record.status == "running"]
+    others = _best_first(record for record in run.trials.values() if record.status != "running")
+    table = Table(
+        title=f"{'Demo dev' if run.plan.demo else 'Dev'} scores of each trial's best checkpoint",
+        caption=tally(run),
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        collapse_padding=True,
+    )
+    for name in ("trial", "status", "epochs", "score", "F1", "EM", "min"):
+        table.add_column(name, justify="left" if name == "status" else "right", no_wrap=True)
+    table.add_column("changes to the base", overflow="fold")
+    for record in _best_first([*running, *others[: max(3, ROWS - len(running))]]):
+        best = record.progress.best
+        table.add_row(
+            str(record.number),
+            record.status,
+            f"{epochs_trained(record):.2f}",
+            *([f"{x:.2f}" for x in (best.score, best.f1, best.em)] if best else [""] * 3),
+            f"{record.progress.seconds / 60:.1f}",
+            _changes(run, record),
+            style=_COLOURS.get(record.status),
+        )
+    return table
+
+
+def tally(run: Run) -> str:
+    counts = Counter(record.status for record in run.trials.values())
+    parts = ", ".join(f"{count} {status}" for status, count in counts.items())
+    return f"Trials after {run.plan.seconds / 60:.1f} min: {parts or 'none'}"
+
+
+def cause(record: TrialRecord) -> str:
+    """The last line of a failed trial's traceback."""
+    return (record.error or "").rpartition("\n")[2]
+
+
+def _best_first(records: Iterable[TrialRecord]) -> list[TrialRecord]:
+    return sorted(records, key=lambda r: -r.progress.best.score if r.progress.best else 0)
+
+
+def _changes(run: Run, record: TrialRecord) -> str:
+    changes = record.config.differences(run.space.base)
+    return " ".join(f"{name}={value}" for name, value in changes.items()) or "none"
+
+
+def _event(run: Run, record: TrialRecord) -> str:
+    line = f"trial {record.number} {record.status} at epoch {epochs_trained(record):.2f}"
+    if record.error:
+        return f"{line}: {cause(record)}"
+    if not record.progress.evaluations:
+        return f"{line}; changes to the base: {_changes(run, record)}"
+    last = record.progress.evaluations[-1]
+    dev = "demo dev" if run.plan.demo else "dev"
+    return f"{line}: {dev} score {last.score:.2f}, F1 {last.f1:.2f}, NLL {last.nll:.3f}"

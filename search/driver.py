@@ -1,0 +1,144 @@
+"""One start of a search: plan or reopen the run, and let Tune work through it."""
+
+from search.local_ray import local_ray  # isort: skip  (it must come before Ray)
+
+import os
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import ray
+from ray import tune
+
+from qa_models.cli.command import say
+from qa_models.data.corpus import Corpus
+from qa_models.training.trainer import budget
+from search.display import live_view
+from search.halving import Halving, rungs_for
+from search.proposals import Proposer
+from search.records import PLAN, Plan, Request, Run
+from search.resources import Allocation, Machine
+from search.supervisor import Clock, Supervisor
+from search.worker import Assignment, TrialWorker, measure_speed
+
+# Of --time, for the base recipe's whole schedule: slower variants and later trials finish too.
+BASE_TIME_SHARE = 0.4
+_LIBRARIES = ("numpy", "optuna", "ray", "spacy", "torch")
+
+
+@dataclass(frozen=True)
+class Limits:
+    trials: int | None
+    seconds: float | None
+    fit_epochs: bool  # whether trials may be shortened to suit `seconds`
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    interrupted: bool
+    gave_up: bool
+
+
+def search(
+    folder: Path,
+    request: Request,
+    corpus: Corpus,
+    limits: Limits,
+    machine: Machine,
+    allocation: Allocation,
+) -> Outcome:
+    """The caller holds the folder's lock, and has checked that `request` continues its run."""
+    run = Run(folder) if (folder / PLAN).exists() else None
+    clock = Clock(limits.seconds, spent=run.plan.seconds if run else 0)
+    with local_ray(machine.cpus, machine.gpus) as scratch:
+        if run is None:
+            _plan(request, corpus, _epochs(request, corpus, limits, allocation)).write(
+                folder / PLAN
+            )
+            run = Run(folder)
+        corpus = corpus.kept_in(folder)
+        run.mark_interrupted()
+        say(f"Searching in {folder}: trials of {run.plan.epochs:g} epochs, {allocation}.")
+        try:
+            with live_view(run) as show:
+                supervisor = Supervisor(run, clock, show)
+                with supervisor.catching_signals():
+                    _tune(run, corpus, limits, allocation, clock, supervisor, scratch)
+        finally:
+            run.mark_interrupted()
+            run.publish(clock.seconds)
+    return Outcome(run, supervisor.interrupted, supervisor.gave_up)
+
+
+def _epochs(request: Request, corpus: Corpus, limits: Limits, allocation: Allocation) -> float:
+    config = request.requested
+    if limits.seconds is None or not limits.fit_epochs:
+        return config.epochs
+    task = ray.remote(num_cpus=allocation.cpus, num_gpus=allocation.gpus, max_calls=1)(
+        measure_speed
+    )
+    speed: float = ray.get(task.remote(config, corpus.folder.absolute(), allocation.cpus))
+    say(f"The base recipe trains on {speed:,.0f} questions a second here.")
+    affordable = BASE_TIME_SHARE * limits.seconds * speed / len(corpus.train)
+    return min(config.epochs, float(f"{affordable:.2g}"))
+
+
+def _plan(request: Request, corpus: Corpus, epochs: float) -> Plan:
+    return Plan(
+        **dict(request),
+        epochs=epochs,
+        fingerprint=corpus.manifest.fingerprint,
+        demo=corpus.manifest.demo,
+        versions={name: version(name) for name in _LIBRARIES},
+    )
+
+
+class _OnInterrupt(tune.Stopper):
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
+
+    def __call__(self, trial_id: str, result: dict[str, object]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        return self._supervisor.interrupted
+
+
+def _tune(
+    run: Run,
+    corpus: Corpus,
+    limits: Limits,
+    allocation: Allocation,
+    clock: Clock,
+    supervisor: Supervisor,
+    scratch: Path,
+) -> None:
+    questions = budget(run.space.base, corpus)
+    rungs = rungs_for(run.space.base, questions)
+    assignment = Assignment(
+        corpus=corpus.folder.absolute(),
+        rungs=rungs,
+        threads=allocation.cpus,
+        deadline=clock.deadline,
+    )
+    os.environ.update(
+        TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
+        TUNE_DISABLE_SIGINT_HANDLER="1",
+        TUNE_DISABLE_STRICT_METRIC_CHECKING="1",
+    )
+    # Not Tuner, which pickles its arguments for a restore that we never ask for.
+    tune.run(
+        TrialWorker,
+        config={"assignment": assignment.model_dump_json()},
+        resources_per_trial={"cpu": allocation.cpus, "gpu": allocation.gpus},
+        search_alg=Proposer(run, questions, limits.trials, supervisor.may_start),
+        scheduler=Halving(rungs, questions, run.trials.values()),
+        num_samples=-1,
+        max_concurrent_trials=allocation.slots,
+        stop=_OnInterrupt(supervisor),
+        callbacks=[supervisor],
+        raise_on_failed_trial=False,
+        storage_path=str(scratch / "tune"),
+        verbose=0,
+    )

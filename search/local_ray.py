@@ -1,0 +1,76 @@
+"""The one place that starts Ray: on loopback, contacting nobody.
+
+With its defaults Ray listens on every interface and asks cloud metadata addresses where it is,
+even with usage statistics off. Importing this module must come before importing Ray.
+"""
+
+import logging
+import os
+import site
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+if "ray" in sys.modules and os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0":
+    raise RuntimeError("import search.local_ray before ray, or Ray will listen beyond loopback")
+
+os.environ.update(
+    # Read at import. Despite its name, it makes the node's address 127.0.0.1 on Linux too.
+    RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+    RAY_USAGE_STATS_ENABLED="0",
+    # Loopback is open to the machine's other users.
+    RAY_AUTH_MODE="token",
+)
+
+import ray
+
+_OBJECT_STORE_BYTES = 100 * 2**20  # only small messages pass through it
+_LONGEST_TEMP = 24  # Ray's sockets lie about 80 characters deeper, and a socket's path ends at 103
+
+
+@contextmanager
+def local_ray(cpus: int, gpus: int) -> Iterator[Path]:
+    """Run a private Ray for the length of the block, and yield its scratch folder."""
+    parent = tempfile.gettempdir()
+    with (
+        tempfile.TemporaryDirectory(
+            prefix="qa-",
+            dir=parent if len(parent) <= _LONGEST_TEMP else "/tmp",
+            ignore_cleanup_errors=True,
+        ) as home,
+        # Python finds `pip install --user` packages through HOME.
+        _environment(PYTHONUSERBASE=site.getuserbase(), HOME=home, TUNE_DISABLE_AUTO_INIT="1"),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        # Only the presence of this file in HOME stops the metadata requests.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        try:
+            # Workers import from the driver's working directory, so make that ours.
+            with chdir(Path(__file__).resolve().parents[1]):
+                ray.init(
+                    address="local",  # never join a cluster that happens to be running
+                    num_cpus=cpus,
+                    num_gpus=gpus,
+                    include_dashboard=False,
+                    object_store_memory=_OBJECT_STORE_BYTES,
+                    log_to_driver=False,
+                    logging_level=logging.CRITICAL,
+                    _temp_dir=home,
+                )
+            yield Path(home)
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _environment(**values: str) -> Iterator[None]:
+    before = dict(os.environ)
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
