@@ -17,7 +17,7 @@ def answers(
     split, texts = corpus.dev if name == "dev" else corpus.test, corpus.texts(name)
     spans = best_spans(probabilities, split.context_lengths)
     found = dict.fromkeys(texts.ids, "")
-    for question in spans.answered(threshold).nonzero()[0]:
+    for question in spans.answered(threshold).nonzero()[0].tolist():
         start, end = split.characters_of(question, spans.first[question], spans.last[question])
         context = texts.contexts[split.context_of[question]]
         found[texts.ids[question]] = inert_slice(context, start, end)

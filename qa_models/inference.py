@@ -7,7 +7,7 @@ from qa_models.checkpoint import Checkpoint
 from qa_models.data.batches import make_batch, prediction_order
 from qa_models.data.corpus import Split, Vocabulary
 from qa_models.decoding import Floats
-from qa_models.hardware import best_device
+from qa_models.hardware import best_device, release_spare_memory
 from qa_models.model import Reader
 
 
@@ -27,6 +27,7 @@ def predict(model: Reader, vocabulary: Vocabulary, split: Split) -> Floats:
             rows = model(make_batch(vocabulary, split, questions).to(device)).exp().cpu().numpy()
             for row, first, length in zip(rows, firsts[questions], lengths[questions], strict=True):
                 probabilities[:, first : first + length] = row[:, :length]
+            release_spare_memory()
     return probabilities
 
 

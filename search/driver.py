@@ -123,6 +123,7 @@ def _tune(
         deadline=clock.deadline,
     )
     os.environ.update(
+        RAY_AIR_NEW_OUTPUT="0",  # the new output prints a banner even at verbose=0
         TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
         TUNE_DISABLE_SIGINT_HANDLER="1",
         TUNE_DISABLE_STRICT_METRIC_CHECKING="1",

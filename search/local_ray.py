@@ -6,6 +6,7 @@ even with usage statistics off. Importing this module must come before importing
 
 import logging
 import os
+import secrets
 import site
 import sys
 import tempfile
@@ -47,6 +48,9 @@ def local_ray(cpus: int, gpus: int) -> Iterator[Path]:
     ):
         # Only the presence of this file in HOME stops the metadata requests.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        # Ray would make its own token, but announces it on standard error.
+        Path(home, ".ray").mkdir()
+        Path(home, ".ray", "auth_token").write_text(secrets.token_hex(32))
         try:
             # Workers import from the driver's working directory, so make that ours.
             with chdir(Path(__file__).resolve().parents[1]):

@@ -80,7 +80,7 @@ def prepare(files: SourceFiles, folder: Path, *, source: str, demo: bool) -> Non
         if name != "train":
             _texts(examples).write(folder / f"{name}.json")
 
-    has_vector = vocabulary.vectors.any(axis=1)
+    has_vector = [vector.any() for vector in vocabulary.vectors]
     Manifest(
         source=source,
         fingerprint=digest(sorted(folder.iterdir())),

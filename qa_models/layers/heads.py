@@ -56,7 +56,7 @@ class Pointer(nn.Module):
 
 
 class Answerability(nn.Module):
-    """The two logits of "no answer", from the likely span and from what the context leaves unmet."""
+    """The two logits of "no answer", from the likely span and the question's unmet words."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()

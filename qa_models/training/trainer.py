@@ -13,10 +13,12 @@ from torch import Tensor, nn
 from qa_models.config import Config
 from qa_models.data.batches import make_batch, training_order
 from qa_models.data.corpus import Corpus, Ints
-from qa_models.hardware import best_device, trains_in_bfloat16
+from qa_models.hardware import best_device, release_spare_memory, trains_in_bfloat16
 from qa_models.model import Reader
 from qa_models.training.optimization import learning_rate, make_optimizer, update_average
 from qa_models.training.pretraining import WordHead, corrupted_batch
+
+PIECE_TOKENS = 8192
 
 
 def budget(config: Config, corpus: Corpus) -> int:
@@ -56,9 +58,13 @@ class Trainer:
         """Learn from the next batch. The loss stays on the device, so nothing waits for it."""
         limit = self._pretraining_budget if self.pretraining else self.budget
         questions = next(self._batches)[: limit - self.seen]
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            loss = self._word_loss(questions) if self.pretraining else self._span_loss(questions)
-        loss.backward()
+        loss_of = self._word_loss if self.pretraining else self._span_loss
+        loss = torch.zeros((), device=self.device)
+        for piece in self._pieces(questions):
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+                share = loss_of(piece) * (len(piece) / len(questions))
+            share.backward()
+            loss += share.detach()
         nn.utils.clip_grad_norm_(
             self._learning.parameters(), self.config.gradient_clip, foreach=True
         )
@@ -69,14 +75,22 @@ class Trainer:
         update_average(self.average, self.model, self.config.ema_decay, self.steps)
         self.steps += 1
         self.seen += len(questions)
-        return loss.detach()
+        release_spare_memory()
+        return loss
+
+    def _pieces(self, questions: Ints) -> list[Ints]:
+        """On a CPU, a batch of long contexts is summed in pieces, which bounds a step's memory."""
+        if self.device.type != "cpu":
+            return [questions]
+        tokens = len(questions) * self.corpus.train.context_lengths[questions].max()
+        return np.array_split(questions, min(len(questions), math.ceil(tokens / PIECE_TOKENS)))
 
     def _span_loss(self, questions: Ints) -> Tensor:
         batch = make_batch(self.corpus.vocabulary, self.corpus.train, questions).to(self.device)
         return -self.model(batch).gather(2, batch.span[..., None]).sum() / len(questions)
 
     def _word_loss(self, questions: Ints) -> Tensor:
-        rng = np.random.default_rng([self.config.seed, self.steps, 1])
+        rng = np.random.default_rng([self.config.seed, self.steps, questions[0]])
         batch, words = corrupted_batch(self.corpus, questions, rng)
         reading = self.model.read(batch.to(self.device))
         return self._learning["words"](reading.modeled, words.to(self.device))
