@@ -7,7 +7,8 @@ from qa_models.checkpoint import Checkpoint
 from qa_models.data.batches import make_batch, prediction_order
 from qa_models.data.corpus import Split, Vocabulary
 from qa_models.decoding import Floats
-from qa_models.hardware import best_device, release_spare_memory
+from qa_models.hardware import best_device
+from qa_models.memory import release_spare_memory
 from qa_models.model import Reader
 
 

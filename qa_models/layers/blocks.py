@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
 from qa_models.layers.dropout import Dropout
-from qa_models.layers.masking import MaskedConvolution
+from qa_models.layers.masking import IMPOSSIBLE, MaskedConvolution
 
 
 def sinusoids(x: Tensor) -> Tensor:
@@ -55,7 +55,12 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         query, key, value = self.inputs(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None])
+        if self.training and not x.is_cuda:
+            # On a CPU the fused kernel's backward pass is slower than these products.
+            bias = torch.where(mask, 0.0, IMPOSSIBLE).to(query.dtype)[:, None, None]
+            attended = ((query * query.shape[-1] ** -0.5) @ key.mT + bias).softmax(-1) @ value
+        else:
+            attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None])
         return self.output(attended.transpose(1, 2).flatten(2))
 
 

@@ -13,12 +13,13 @@ from torch import Tensor, nn
 from qa_models.config import Config
 from qa_models.data.batches import make_batch, training_order
 from qa_models.data.corpus import Corpus, Ints
-from qa_models.hardware import best_device, release_spare_memory, trains_in_bfloat16
+from qa_models.hardware import best_device, trains_in_bfloat16
+from qa_models.memory import release_spare_memory, reuse_freed_memory
 from qa_models.model import Reader
 from qa_models.training.optimization import learning_rate, make_optimizer, update_average
 from qa_models.training.pretraining import WordHead, corrupted_batch
 
-PIECE_TOKENS = 8192
+PIECE_SIZE = 2**20  # context tokens times the model's width
 
 
 def budget(config: Config, corpus: Corpus) -> int:
@@ -34,6 +35,7 @@ class Trainer:
         self.budget = budget(config, corpus)
         self.steps = self.seen = 0
 
+        reuse_freed_memory()
         torch.manual_seed(config.seed)
         self.model = Reader(config, corpus.vector_size)
         self._learning = nn.ModuleDict({"model": self.model})
@@ -83,7 +85,8 @@ class Trainer:
         if self.device.type != "cpu":
             return [questions]
         tokens = len(questions) * self.corpus.train.context_lengths[questions].max()
-        return np.array_split(questions, min(len(questions), math.ceil(tokens / PIECE_TOKENS)))
+        pieces = math.ceil(tokens * self.config.width / PIECE_SIZE)
+        return np.array_split(questions, min(len(questions), pieces))
 
     def _span_loss(self, questions: Ints) -> Tensor:
         batch = make_batch(self.corpus.vocabulary, self.corpus.train, questions).to(self.device)

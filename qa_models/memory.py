@@ -1,0 +1,35 @@
+"""Steering glibc's allocator, which serves torch's CPU tensors. Elsewhere this does nothing.
+
+Left alone, it maps every large tensor afresh, so that a quarter of a step goes to page faults,
+and batches of many shapes fragment the rest of its heap to twice what is in use.
+"""
+
+import ctypes
+import mmap
+import platform
+from pathlib import Path
+
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
+_COMFORTABLE, _HEADROOM = 1_800_000_000, 600_000_000
+
+_ceiling = _COMFORTABLE
+
+
+def reuse_freed_memory() -> None:
+    """From now on, keep what a step frees for the next one."""
+    if _GLIBC is not None:
+        _GLIBC.mallopt(_M_MMAP_MAX, 0)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, _COMFORTABLE)
+
+
+def release_spare_memory() -> None:
+    """Hand freed memory back to the system if the process has grown large."""
+    global _ceiling
+    if _GLIBC is not None and _resident() > _ceiling:
+        _GLIBC.malloc_trim(0)
+        _ceiling = max(_COMFORTABLE, _resident() + _HEADROOM)
+
+
+def _resident() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
