@@ -49,8 +49,10 @@ def local_ray(cpus: int, gpus: int) -> Iterator[Path]:
         # Only the presence of this file in HOME stops the metadata requests.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         # Ray would make its own token, but announces it on standard error.
-        Path(home, ".ray").mkdir()
-        Path(home, ".ray", "auth_token").write_text(secrets.token_hex(32))
+        token = Path(home, ".ray", "auth_token")
+        token.parent.mkdir(mode=0o700)
+        token.touch(mode=0o600)
+        token.write_text(secrets.token_hex(32))
         try:
             # Workers import from the driver's working directory, so make that ours.
             with chdir(Path(__file__).resolve().parents[1]):

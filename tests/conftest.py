@@ -1,0 +1,36 @@
+import os
+
+import pytest
+import torch
+from hypothesis import settings
+
+import search.local_ray  # noqa: F401  (before any test imports Ray)
+from qa_models.data.demo import write_demo
+from qa_models.data.sources import open_corpus
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    os.environ["SPANSEARCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    """A small corpus as a user's own files."""
+    folder = tmp_path_factory.mktemp("data")
+    return write_demo(folder, articles={"train": 40, "dev": 5, "test": 2})
+
+
+@pytest.fixture(scope="session")
+def data(files):
+    return ["--data", files.train.parent, "--vectors", files.vectors]
+
+
+@pytest.fixture(scope="session")
+def corpus(isolated, files):
+    return open_corpus(str(files.train.parent), files.vectors)

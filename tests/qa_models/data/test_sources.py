@@ -1,0 +1,59 @@
+import shutil
+
+import pytest
+
+from qa_models.data.demo import write_demo
+from qa_models.data.sources import cache_folder, open_corpus
+from qa_models.data.squad import read_labelled
+from qa_models.errors import InputError
+
+
+@pytest.fixture
+def copy(files, tmp_path):
+    return shutil.copytree(files.train.parent, tmp_path / "copy")
+
+
+def test_the_cache_goes_by_content(corpus, copy):
+    assert open_corpus(str(copy), copy / "vectors.txt").folder == corpus.folder
+    dev = copy / "dev-v2.0.json"
+    dev.write_text(dev.read_text().replace("Where", "Wherr"))
+    changed = open_corpus(str(copy), copy / "vectors.txt")
+    assert changed.manifest.fingerprint != corpus.manifest.fingerprint
+
+
+def test_a_failed_preparation_leaves_no_corpus(corpus, copy):
+    def corpora():
+        return {path for path in (cache_folder() / "corpora").iterdir() if path.is_dir()}
+
+    before = corpora()
+    (copy / "vectors.txt").write_text("the 1 2\nwas 1\n")
+    with pytest.raises(InputError, match="width"):
+        open_corpus(str(copy), copy / "vectors.txt")
+    assert corpora() == before
+
+
+def test_two_candidates_for_a_split_are_not_guessed_between(copy):
+    shutil.copy(copy / "dev-v2.0.json", copy / "dev-v1.1.json")
+    with pytest.raises(InputError, match=r"dev-v1\.1\.json, dev-v2\.0\.json"):
+        open_corpus(str(copy), copy / "vectors.txt")
+
+
+def test_a_damaged_corpus_is_named(corpus, tmp_path):
+    path = corpus.kept_in(tmp_path).folder / "train.span.npy"
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(InputError, match=r"train\.span\.npy is cut off"):
+        open_corpus(str(path.parent), None)
+
+
+def test_the_demo_repeats_and_has_near_misses(files, corpus, tmp_path):
+    again = write_demo(tmp_path, articles={"train": 40, "dev": 5, "test": 2})
+    assert again.train.read_bytes() == files.train.read_bytes()
+    unanswerable = [q for q in read_labelled(files.dev) if not q.answers]
+    named = [
+        q
+        for q in unanswerable
+        if any(w.istitle() and w in q.context for w in q.text[:-1].split()[1:])
+    ]
+    assert len(named) > len(unanswerable) / 2
+    starts = [first for first in corpus.train.span[:, 0].tolist() if first]
+    assert max(map(starts.count, set(starts))) < len(starts) / 10

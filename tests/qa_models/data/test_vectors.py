@@ -1,0 +1,57 @@
+import gzip
+import zipfile
+
+import pytest
+
+from qa_models.data.vectors import read_vectors
+from qa_models.errors import InputError
+
+TEXT = "the 1 2\n. . . 9 9\nno\u00a0break 3 4\ncafé -0.5 2.5e-1\nthe 7 7\nother 5 6\n"
+EXPECTED = {"the": [1, 2], "café": [-0.5, 0.25]}
+
+
+def save(path, text):
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("vectors.txt", text)
+            archive.writestr("__MACOSX/._vectors.txt", "junk")
+    else:
+        path.write_bytes(gzip.compress(text.encode()) if path.suffix == ".gz" else text.encode())
+    return path
+
+
+@pytest.mark.parametrize("name", ["v.txt", "v.txt.gz", "v.ZIP"])
+@pytest.mark.parametrize(
+    "text",
+    [TEXT, "\ufeff" + TEXT.replace("\n", "\r\n"), "6 2\n" + TEXT.replace("\n", " \n") + "\n"],
+    ids=["glove", "windows", "fasttext"],
+)
+def test_every_form_gives_the_same_vectors(tmp_path, name, text):
+    vectors = read_vectors(save(tmp_path / name, text), {"the", "café", ".", "no", "absent"})
+    assert {word: vector.tolist() for word, vector in vectors.items()} == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("the 1 2\nunwanted 1\n", "line 2: a vector of width 1"),
+        ("the 1 2\nunwanted 1 2 3\n", "line 2: a vector of width 3"),
+        ("the 1 x\n", "line 1: could not convert"),
+        ("the 1 nan\n", "not finite"),
+        ("the\t1\t2\n", "by spaces"),
+        ("3 2\nthe 1 2\n", "first line says 3"),
+        ("dog 1 2\n", "no vector for any word"),
+        ("", "no vector for any word"),
+    ],
+)
+def test_a_bad_file_is_refused(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read_vectors(save(tmp_path / "v.txt", text), {"the"})
+
+
+@pytest.mark.parametrize("name", ["v.gz", "v.zip"])
+def test_a_cut_off_archive_is_refused(tmp_path, name):
+    path = save(tmp_path / name, TEXT)
+    path.write_bytes(path.read_bytes()[:-12])
+    with pytest.raises(InputError, match="cut off"):
+        read_vectors(path, {"the"})

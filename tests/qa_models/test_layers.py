@@ -1,0 +1,97 @@
+"""Each fast path against the plain way of doing the same."""
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from benchmarks.plain_bidaf import PlainBiDAF
+from qa_models.config import ModelConfig
+from qa_models.data.batches import make_batch, word_ids
+from qa_models.layers.blocks import SelfAttention
+from qa_models.layers.dropout import Dropout
+from qa_models.layers.matching import match_features
+from qa_models.layers.recurrent import BiLSTM
+from qa_models.model import Reader
+from qa_models.recipes import recipe
+from tests.support import corpus_of, entry
+
+LENGTHS = torch.tensor([7, 1, 4])
+MASK = torch.arange(8) < LENGTHS[:, None]
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def lstm_weights(*layers):
+    return {
+        name.replace("l0", f"l{level}") + suffix: weight
+        for level, layer in enumerate(layers)
+        for suffix, direction in {"": layer.rightward, "_reverse": layer.leftward}.items()
+        for name, weight in direction.state_dict().items()
+    }
+
+
+def test_the_unpacked_lstm_equals_a_packed_one_and_so_do_its_gradients():
+    ours, plain = BiLSTM(5, 3), nn.LSTM(5, 3, batch_first=True, bidirectional=True)
+    plain.load_state_dict(lstm_weights(ours))
+    x, weights = torch.randn(3, 8, 5, requires_grad=True), torch.randn(3, 8, 6)
+    packed = pack_padded_sequence(x, LENGTHS, batch_first=True, enforce_sorted=False)
+    expected, _ = pad_packed_sequence(plain(packed)[0], batch_first=True, total_length=8)
+    found = ours(x, MASK) * MASK[..., None]
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(y, x, weights) for y in (found, expected)))
+
+
+def test_bidaf_computes_what_the_plain_version_does(corpus):
+    ours = Reader(recipe("bidaf"), corpus.vector_size).eval()
+    plain = PlainBiDAF(torch.tensor(corpus.vocabulary.vectors).float()).eval()
+    _, project, *highways, _ = ours.embed.layers
+    plain.project, plain.similarity = project, ours.attend.weights
+    plain.gates = nn.ModuleList(layer.gate for layer in highways)
+    plain.transforms = nn.ModuleList(layer.transform for layer in highways)
+    pointers = (ours.point.start, ours.point.end)
+    plain.from_attention = nn.ModuleList(pointer.from_attended for pointer in pointers)
+    plain.from_modeling = nn.ModuleList(pointer.from_states for pointer in pointers)
+    for packed, encoder in [
+        (plain.contextual, ours.encode),
+        (plain.modeling, ours.model),
+        (plain.end_modeling, ours.point.end_encoder),
+    ]:
+        packed.lstm.load_state_dict(lstm_weights(*(layer.lstm for layer in encoder.layers)))
+    with torch.no_grad():
+        for weight in [*ours.point.start.parameters(), *ours.point.end.parameters()]:
+            weight *= 50  # or both would be near uniform, and agree whatever they computed
+
+    questions = np.arange(0, 200, 25)
+    found = ours(make_batch(corpus.vocabulary, corpus.dev, questions))
+    expected = plain(*(torch.tensor(ids).long() for ids in word_ids(corpus.dev, questions)))
+    torch.testing.assert_close(found.exp(), expected.exp(), atol=1e-6, rtol=1e-4)
+
+
+def test_self_attention_is_the_same_fused_or_not():
+    layer, x = SelfAttention(8, heads=2), torch.randn(3, 8, 8)
+    torch.testing.assert_close(layer.train()(x, MASK), layer.eval()(x, MASK))
+
+
+@pytest.mark.parametrize("mask", ["element", "sequence"])
+@pytest.mark.parametrize("probability", [0.1, 0.7])
+def test_dropout_drops_its_share_and_keeps_the_mean(mask, probability):
+    layer, x = Dropout(ModelConfig(dropout=probability, dropout_mask=mask)), torch.ones(301, 3, 101)
+    y = layer(x)
+    assert (y == 0).float().mean() == pytest.approx(probability, abs=0.01)
+    assert y.mean() == pytest.approx(1, abs=0.03)
+    assert torch.equal(y[:, 0], y[:, 1]) == (mask == "sequence")
+    assert layer.eval()(x) is x
+
+
+def test_match_features_worked_by_hand(tmp_path):
+    rows = [("cat The invented dog", [entry("a", "the cat inventor")])]
+    other = [("x", [entry("b", "y")])]
+    corpus = corpus_of(tmp_path, rows, other, other, "the 1 0\ncat 0 2\ndog 3 4\n")
+    context, _ = match_features(make_batch(corpus.vocabulary, corpus.train, np.array([0])))
+    expected = [[1, 1, 1, 1], [0, 1, 1, 1], [0, 0, 1, 0], [0, 0, 0, 0.8]]
+    torch.testing.assert_close(context[0, 1:5], torch.tensor(expected))

@@ -1,0 +1,80 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qa_models.errors import InputError
+from qa_models.predictions import read_predictions, write_submission
+from qa_models.scoring import score_answer
+from tests.support import SCORE, entry, refusal, run, write_squad
+
+
+@pytest.mark.parametrize(
+    ("prediction", "answers", "expected"),
+    [
+        ("The  Cat!", ["cat"], (100, 100, 100)),
+        ("black cat cat", ["cat", "a black cat sat"], (0, 200 / 3, 100)),
+        ("co-op", ["co op"], (0, 0, 100)),
+        ("“cat”", ["cat"], (0, 0, 100)),  # only ASCII punctuation is removed
+        ("", [], (100, 100, 100)),
+        ("cat", [], (0, 0, 0)),
+        ("the", [], (100, 100, 0)),
+        ("", [".", "cat"], (0, 0, 0)),
+        ("", ["."], (100, 100, 0)),
+    ],
+)
+def test_scores_follow_the_official_rules(prediction, answers, expected):
+    assert score_answer(prediction, answers) == pytest.approx(expected)
+
+
+@given(st.dictionaries(st.text("abc019", min_size=1), st.text(st.sampled_from('NA0,"\r\n é😀'))))
+def test_a_submission_reads_back_as_written(tmp_path_factory, answers):
+    path = tmp_path_factory.getbasetemp() / "submission.csv"
+    write_submission(path, answers)
+    assert list(read_predictions(path).items()) == sorted(answers.items())
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["\ufeffId,Predicted\r\n1,NA\r\n2,\r\n,\r\n", 'predicted, id,note\n\nNA,1,x\n"",2,y'],
+)
+def test_a_resaved_csv_gives_the_same_answers(tmp_path, text):
+    (tmp_path / "p.CSV").write_bytes(text.encode())
+    assert read_predictions(tmp_path / "p.CSV") == {"1": "NA", "2": ""}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("p.csv", "Id;Predicted\n1;a\n", "comma-separated header"),
+        ("p.csv", "", "header"),
+        ("p.csv", "Id,Predicted\n1,a,b\n", "line 2: expected 2 fields, found 3"),
+        ("p.csv", 'Id,Predicted\n1,"cut', "line 2: broken CSV"),
+        ("p.csv", "Id,Predicted\n1,a\n1,b\n", "2 predictions for the id '1'"),
+        ("p.json", '{"1": "a", "1": "b"}', "2 predictions for the id '1'"),
+        ("p.json", '{"1": null}', "must be text"),
+        ("p.json", '["a"]', "one JSON object"),
+        ("p.txt", "", r"\.csv or a \.json"),
+    ],
+)
+def test_bad_predictions_are_refused(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_predictions(tmp_path / name)
+
+
+def test_missing_predictions_are_counted_unless_waived(tmp_path):
+    qas = [entry("a", "?", "big cat", 0), entry("b", "?"), entry("c", "?")]
+    gold, predictions = write_squad(tmp_path / "gold.json", ("big cat", qas)), tmp_path / "p.json"
+    predictions.write_text('{"a": "cat", "b": ""}')
+    assert "1 of 3 questions have no prediction" in refusal(SCORE, gold, predictions)
+    printed = json.loads(run(SCORE, gold, predictions, "--only-predicted", "--json").stdout)
+    assert printed == pytest.approx(
+        {"em": 50, "f1": 250 / 3, "avna": 100, "questions": 2, "missing": 1}
+    )
+
+
+def test_unlabelled_gold_is_refused(files, tmp_path):
+    (tmp_path / "p.json").write_text('{"test-0-0-0": ""}')
+    assert "unlabelled" in refusal(SCORE, files.test, tmp_path / "p.json", "--only-predicted")

@@ -1,0 +1,140 @@
+"""Whole searches, with real Ray."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import psutil
+import pytest
+import torch
+
+from qa_models.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.data.squad import read_questions
+from qa_models.training.trial import Trial
+from search.records import Run
+from tests.support import ENSEMBLE, SCORE, SEARCH, read_rows, refusal, run, snapshot
+
+
+@pytest.fixture(scope="module")
+def command(data):
+    return [*SEARCH, "--base", "tiny", *map(str, data)]
+
+
+@pytest.fixture(scope="module")
+def searched(command, tmp_path_factory):
+    cwd = tmp_path_factory.mktemp("project")
+    result = run(command, "--trials", 5, "--epochs", 1.5, cwd=cwd)
+    (folder,) = (cwd / "runs").iterdir()
+    return folder, result
+
+
+def test_asha_stops_some_trials_and_the_table_says_which(searched):
+    folder, result = searched
+    rows = read_rows(folder / "trials.csv")
+    assert list(rows[0])[:8] == ["trial", "status", "epochs", "nll", "f1", "em", "avna", "seconds"]
+    assert len(rows) == 5
+    assert {row["status"] for row in rows} == {"completed", "stopped"}
+    assert all((float(row["epochs"]) == 1.5) == (row["status"] == "completed") for row in rows)
+    assert result.stdout.splitlines()[-1].endswith(f"select.py runs/{folder.name}")
+    chatter = [line for line in result.stderr.splitlines() if not line.startswith("trial ")]
+    assert len(chatter) == 3, result.stderr
+
+
+def test_a_run_holds_no_pickle_and_no_absolute_path(searched):
+    for path, content in snapshot(searched[0]).items():
+        assert not content.startswith(b"\x80\x04\x95") and path.suffix not in (".pkl", ".pt")
+        assert str(searched[0].parent).encode() not in content
+
+
+def test_the_newest_run_becomes_a_submission(searched, files):
+    folder, _ = searched
+    printed = run(ENSEMBLE, cwd=folder.parents[1]).stdout
+    summary = json.loads((folder / "ensemble" / "ensemble.json").read_text())
+    scored = run(SCORE, files.dev, folder / "ensemble" / "dev_submission.csv", "--json").stdout
+    assert json.loads(scored)["f1"] == summary["dev"]["f1"]
+    assert f"F1 {summary['cross_fitted']['f1']:.2f}" in printed
+    best_alone = max(float(row["tuned_f1"]) for row in read_rows(folder / "trials.csv"))
+    assert summary["dev"]["f1"] >= best_alone - 1e-3
+
+    contexts = {question.id: question.context for question in read_questions(files.test)}
+    rows = read_rows(folder / "ensemble" / "test_submission.csv")
+    assert [row["Id"] for row in rows] == sorted(contexts)
+    assert all(row["Predicted"] in contexts[row["Id"]] for row in rows)
+    assert any(row["Predicted"] for row in rows)
+
+
+def test_another_search_in_the_same_folder_is_refused(searched, command):
+    folder, _ = searched
+    before = snapshot(folder)
+    assert "epochs=1.5" in refusal(command, "--epochs", 2, "--out", folder)
+    other_data = [*SEARCH, "--base", "tiny", "--data", "demo", "--epochs", "1.5"]
+    assert "other data" in refusal(other_data, "--out", folder)
+    assert snapshot(folder) == before
+
+
+def test_more_trials_extend_a_moved_run(searched, command, tmp_path):
+    moved = shutil.copytree(searched[0], tmp_path / "moved")
+    run(command, "--trials", 6, "--epochs", 1.5, "--out", moved)
+    rows = read_rows(moved / "trials.csv")
+    assert rows[:5] == read_rows(searched[0] / "trials.csv")
+    assert len({record.config for record in Run(moved).trials.values()}) == 6
+
+
+def test_ctrl_c_loses_nothing(command, corpus, tmp_path):
+    folder = tmp_path / "run"
+    command = [*command, "--trials", "1", "--epochs", "4", "--cpus-per-trial", "1", "--out", folder]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        next(line for line in process.stderr if "dev score" in line)
+        children = psutil.Process(process.pid).children(recursive=True)
+        assert read_rows(folder / "trials.csv")[0]["status"] == "running"
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        assert "To go on:" in process.stderr.read()
+    assert process.returncode == 130
+    assert read_rows(folder / "trials.csv")[0]["status"] == "interrupted"
+    time.sleep(1)
+    assert not [c for c in children if c.is_running() and c.status() != psutil.STATUS_ZOMBIE]
+
+    run(command)
+    record = Run(folder).trials[1]
+    assert record.status == "completed"
+    if not torch.cuda.is_available():
+        milestones = [evaluation.questions for evaluation in record.progress.evaluations]
+        unbroken = Trial(record.config, corpus, tmp_path / "unbroken", milestones)
+        while not unbroken.progress.over:
+            unbroken.advance(seconds=5)
+        unbroken.close()
+        resumed, expected = (
+            Checkpoint.read(path / CHECKPOINT).dev_probabilities
+            for path in (folder / "trials" / "0001", tmp_path / "unbroken")
+        )
+        assert np.array_equal(resumed, expected)
+
+
+def test_when_time_runs_out_a_trial_keeps_a_checkpoint(command, tmp_path):
+    result = run(command, "--trials", 1, "--epochs", 5000, "--time", "30s", "--out", tmp_path)
+    (row,) = read_rows(tmp_path / "trials.csv")
+    assert row["status"] == "interrupted"
+    assert "raise --time" in result.stdout
+    assert (tmp_path / "trials" / "0001" / CHECKPOINT).exists()
+
+
+def test_trials_are_sized_to_the_time_and_failures_end_the_search(command, tmp_path):
+    # A file in the place of each trial's log folder makes it fail.
+    for number in range(1, 40):
+        folder = tmp_path / "planted" / f"{number:04d}"
+        folder.mkdir(parents=True)
+        (folder / "tensorboard").touch()
+    out = tmp_path / "run"
+    command = [*command, "--set", "hidden_size=200", "--out", str(out)]
+    assert "nothing to ensemble" in run(command, "--time", "1s", code=1).stderr
+    assert 0 < Run(out).plan.epochs < 4
+
+    (tmp_path / "planted").rename(out / "trials")
+    result = run(command, "--time", "1h", code=1)
+    assert "Trials keep failing" in result.stderr
+    assert "tensorboard" in Run(out).trials[1].error
+    assert {row["status"] for row in read_rows(out / "trials.csv")} == {"failed"}

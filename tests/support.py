@@ -1,0 +1,100 @@
+"""Building small inputs, and running the commands as a user does."""
+
+import csv
+import json
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+
+from qa_models.data.corpus import Corpus
+from qa_models.data.prepare import SourceFiles, prepare
+from qa_models.evaluation import Evaluation
+from qa_models.recipes import recipe
+
+ROOT = Path(__file__).parents[1]
+SEARCH = [sys.executable, str(ROOT / "search" / "run.py")]
+ENSEMBLE = [sys.executable, str(ROOT / "ensemble" / "select.py")]
+TRAIN = [str(Path(sys.executable).with_name("qa-train"))]
+SCORE = [str(Path(sys.executable).with_name("qa-score"))]
+TINY = recipe("tiny")
+
+
+def run(command, *arguments, code=0, **options):
+    result = subprocess.run(
+        [*command, *map(str, arguments)], capture_output=True, text=True, timeout=400, **options
+    )
+    assert result.returncode == code, result.stdout + result.stderr
+    return result
+
+
+def refusal(command, *arguments, **options):
+    """The one line with which a command turns down bad input."""
+    result = run(command, *arguments, code=2, **options)
+    assert result.stdout == ""
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    return result.stderr
+
+
+def read_rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def entry(id, question, answer=None, start=None, context=""):
+    answers = []
+    if answer is not None:
+        answers = [
+            {"text": answer, "answer_start": context.index(answer) if start is None else start}
+        ]
+    return {"id": id, "question": question, "answers": answers, "is_impossible": not answers}
+
+
+def write_squad(path, *paragraphs):
+    """Each (context, entries) pair becomes an article."""
+    data = [{"paragraphs": [{"context": context, "qas": qas}]} for context, qas in paragraphs]
+    path.write_text(json.dumps({"data": data}, ensure_ascii=False), encoding="utf-8")
+    return path
+
+
+def corpus_of(folder, train, dev, test, vectors="the 1 0\ncat 0 1\n"):
+    (folder / "corpus").mkdir(parents=True)
+    (folder / "vectors.txt").write_text(vectors, encoding="utf-8")
+    splits = {"train": train, "dev": dev, "test": test}
+    files = [write_squad(folder / f"{name}.json", *rows) for name, rows in splits.items()]
+    prepare(SourceFiles(*files, folder / "vectors.txt"), folder / "corpus", source="", demo=False)
+    return Corpus(folder / "corpus")
+
+
+def evaluation(questions, score):
+    scores = dict.fromkeys(("em", "f1", "avna", "tuned_f1", "span_f1"), score)
+    return Evaluation(questions=questions, epochs=1, nll=1, **scores)
+
+
+def noisy_model(split, rng, skill):
+    """Probabilities that favour the gold span by `skill`, against noise of size 1."""
+    rows = []
+    for length, span in zip(split.context_lengths, split.span, strict=True):
+        logits = rng.normal(size=(2, length))
+        logits[[0, 1], span] += skill
+        rows.append(np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True))
+    return np.concatenate(rows, axis=1).astype(np.float32)
+
+
+@contextmanager
+def serving(handler):
+    """An HTTP server on loopback, and its address."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

@@ -1,0 +1,99 @@
+"""The command lines, as far as they go without Ray."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from qa_models.config import Config
+from tests.support import ENSEMBLE, ROOT, SCORE, SEARCH, TRAIN, refusal, run, snapshot
+
+
+def imported(result):
+    lines = [line for line in result.stderr.splitlines() if line.startswith("import time:")]
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
+
+
+@pytest.fixture
+def tracing():
+    return os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+
+
+@pytest.mark.parametrize("command", [SEARCH, ENSEMBLE, TRAIN, SCORE])
+def test_help_imports_nothing_heavy(command, tracing):
+    result = run(command, "--help", env=tracing)
+    assert "usage: qa-" in result.stdout
+    assert "argparse" in imported(result)
+    assert not imported(result) & {"torch", "ray", "optuna", "spacy", "numpy"}
+
+
+def test_the_ensemble_script_does_not_hide_the_select_module():
+    check = (
+        "import runpy, sys; sys.path.insert(0, sys.argv[1]); sys.argv[1:] = ['--help']\n"
+        "try: runpy.run_path(sys.path[0] + '/select.py', run_name='__main__')\n"
+        "except SystemExit: print(sys.path[0])"
+    )
+    result = run([sys.executable, "-c", check], ROOT / "ensemble")
+    assert result.stdout.splitlines()[-1] == str(ROOT.resolve())
+
+
+@pytest.mark.parametrize(
+    ("command", "arguments", "message"),
+    [
+        (TRAIN, ["--recipe", "fats"], "unknown recipe 'fats'; choose from bidaf, fast, tiny"),
+        (TRAIN, ["--set", "hiden_size=3"], "did you mean hidden_size?"),
+        (TRAIN, ["--set", "optimizer=sgd"], "'adadelta', 'adam' or 'adamw', not 'sgd'"),
+        (TRAIN, ["--set", "convolution_kernel=4"], "must be odd"),
+        (TRAIN, ["--set", "modeling_encoder=qanet", "--set", "attention_heads=3"], "must divide"),
+        (TRAIN, ["--set", "dropout"], "KEY=VALUE"),
+        (TRAIN, ["--epochs", "nan"], "epochs: Input should be a finite number"),
+        (TRAIN, ["--data", "nowhere"], "nowhere: no such folder"),
+        (TRAIN, ["--data", "."], "must hold one train*.json"),
+        (TRAIN, ["--vectors", "nothing.txt"], "nothing.txt: no such file"),
+        (TRAIN, ["--out", "/dev/null/run"], "cannot write to /dev/null/run"),
+        (SEARCH, ["--space", "nope"], "unknown space 'nope'"),
+        (SEARCH, ["--base", "nope"], "unknown recipe"),
+        (SEARCH, ["--time", "60"], "such as 45s, 90m"),
+        (SEARCH, ["--trials", "0"], "above 0"),
+        (SEARCH, ["--fast"], "unrecognized arguments: --fast"),
+        (SEARCH, ["--cpus-per-trial", "9999"], "--cpus-per-trial is 9999"),
+        (SEARCH, ["--out", "/dev/null/run"], "cannot write to /dev/null/run"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(command, arguments, message, data, tmp_path):
+    assert message in refusal(command, *data, *arguments, cwd=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_cut_off_file_stops_a_search_before_it_starts(files, tmp_path):
+    copy = shutil.copytree(files.train.parent, tmp_path / "data")
+    (copy / files.test.name).write_bytes(files.test.read_bytes()[:500])
+    line = refusal(SEARCH, "--data", copy, "--vectors", files.vectors, cwd=tmp_path)
+    assert "test-v2.0.json is cut off" in line
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize("command", [TRAIN, SEARCH])
+def test_a_folder_of_other_files_is_left_alone(command, data, tmp_path):
+    (tmp_path / "thesis.tex").write_text("mine")
+    assert "thesis.tex" in refusal(command, *data, "--out", tmp_path)
+    assert snapshot(tmp_path) == {tmp_path / "thesis.tex": b"mine"}
+
+
+def test_training_needs_no_ray_and_guards_its_folder(corpus, tmp_path, tracing):
+    command = [*TRAIN, "--recipe", "tiny", "--data", corpus.folder, "--out", tmp_path]
+    first = run(command, "--epochs", 0.1, env=tracing)
+    assert "on 280 questions, after 0.1 epochs" in first.stdout
+    assert "torch" in imported(first)
+    assert not imported(first) & {"ray", "optuna", "spacy", "pooch", "platformdirs"}
+
+    before = snapshot(tmp_path)
+    assert "epochs=0.1" in refusal(command, "--epochs", 0.2)
+    assert snapshot(tmp_path) == before
+    assert run(command, "--epochs", 0.1).stdout == first.stdout
+
+
+def test_the_reference_lists_every_option():
+    reference = (ROOT / "docs" / "options.md").read_text()
+    assert [name for name in Config.model_fields if f"| `{name}` |" not in reference] == []
