@@ -39,17 +39,17 @@ class ModelConfig(_Options):
     hidden_size: int = Field(100, ge=2, le=4096)
     """LSTM units per direction. Every encoder's output is twice as wide."""
     contextual_encoder: Encoder = "lstm"
-    """The encoder that context and question share, before attention."""
+    """Before attention, shared by both sides: `lstm`, `conv_transformer` or `qanet`."""
     contextual_layers: int = Field(1, ge=1, le=32)
     """Its depth, in LSTM layers or blocks."""
     modeling_encoder: Encoder = "lstm"
-    """The encoder after attention."""
+    """After attention, with the same choices."""
     modeling_layers: int = Field(2, ge=1, le=32)
     """Its depth, not counting the one more layer that the end pointer reads."""
     attention_heads: int = Field(4, ge=1, le=64)
     """Self-attention heads in a `conv_transformer` or `qanet` block."""
     convolution: Literal["none", "before_attention", "after_attention"] = "none"
-    """Where one extra convolution with a ReLU goes."""
+    """An extra convolution with a ReLU: `none`, `before_attention` or `after_attention`."""
     convolution_kernel: int = Field(5, ge=1, le=31)
     """Its width in tokens, an odd number."""
     residual: bool = False
@@ -61,7 +61,7 @@ class ModelConfig(_Options):
     dropout: float = Field(0.2, ge=0, le=0.9)
     """Dropout probability."""
     dropout_mask: Literal["element", "sequence"] = "element"
-    """Draw a mask for every position, or one for a whole sequence."""
+    """A mask for every position (`element`), or one for a whole `sequence`."""
 
     @property
     def width(self) -> int:
@@ -90,7 +90,7 @@ class TrainingConfig(_Options):
     batch_size: int = Field(64, ge=1, le=4096)
     """Questions in a step."""
     optimizer: Literal["adadelta", "adam", "adamw"] = "adadelta"
-    """The optimizer."""
+    """`adadelta`, `adam` or `adamw`."""
     learning_rate: float | None = Field(None, gt=0)
     """The peak rate. `none` means 0.5 for Adadelta and 0.002 for the others."""
     weight_decay: float | None = Field(None, ge=0)
@@ -108,11 +108,11 @@ class TrainingConfig(_Options):
     ema_decay: float = Field(0.999, ge=0, lt=1)
     """Decay of the moving average of the weights, which is what is evaluated and kept."""
     pretraining: Literal["none", "context"] = "none"
-    """Start by restoring training contexts in which 1 to 5 consecutive words were replaced."""
+    """`none`, or `context`: first restore contexts in which 1 to 5 words were replaced."""
     pretraining_share: float = Field(0.02, gt=0, le=0.4)
     """The share of the budget that pretraining takes."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """Of training. `auto` is bfloat16 where the hardware has it. Prediction is always float32."""
+    """Of training: `float32`, `bfloat16`, or `auto` for bfloat16 where the hardware has it."""
 
 
 class Config(TrainingConfig, ModelConfig):

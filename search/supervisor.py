@@ -4,6 +4,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from ray.tune import Callback
@@ -85,8 +86,10 @@ class Supervisor(Callback):
         self._changed(number, publish=evaluated or status != "running")
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        number, error = trial.config["number"], trial.get_error()
-        self._run.update(number, status="failed", error=str(error or "The worker died.").strip())
+        number = trial.config["number"]
+        # Not `trial.get_error()`, which looks in Tune's storage before the file has reached it.
+        error = Path(trial.error_file).read_text() if trial.error_file else "The worker died."
+        self._run.update(number, status="failed", error=error.strip())
         self._failures += 1
         self._changed(number, publish=True)
 

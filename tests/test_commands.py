@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from qa_models.config import Config
+from qa_models.recipes import RECIPES
 from tests.support import ENSEMBLE, ROOT, SCORE, SEARCH, TRAIN, refusal, run, snapshot
 
 
@@ -94,6 +95,10 @@ def test_training_needs_no_ray_and_guards_its_folder(corpus, tmp_path, tracing):
     assert run(command, "--epochs", 0.1).stdout == first.stdout
 
 
-def test_the_reference_lists_every_option():
-    reference = (ROOT / "docs" / "options.md").read_text()
-    assert [name for name in Config.model_fields if f"| `{name}` |" not in reference] == []
+def test_the_reference_gives_every_option_as_it_is():
+    lines = (ROOT / "docs" / "options.md").read_text().splitlines()
+    expected = []
+    for name, field in Config.model_fields.items():
+        values = " | ".join(str(getattr(recipe, name)).lower() for recipe in RECIPES.values())
+        expected.append(f"| `{name}` | {values} | {field.description} |")
+    assert [line for line in lines if line.startswith("| `")] == expected

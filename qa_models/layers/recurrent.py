@@ -43,6 +43,13 @@ class BiLSTM(nn.Module):
         self.leftward = nn.LSTM(inputs, hidden_size)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        if x.is_cuda:
+            # Autocast may give cuDNN's LSTM float16, in which unscaled gradients underflow.
+            with torch.autocast("cuda", enabled=False):
+                return self._both_ways(x.float(), mask)
+        return self._both_ways(x, mask)
+
+    def _both_ways(self, x: Tensor, mask: Tensor) -> Tensor:
         order = _reversing_order(mask)
         x = x.transpose(0, 1).contiguous()  # [L, B, D]
         rightward, _ = self.rightward(x)

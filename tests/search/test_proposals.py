@@ -14,20 +14,24 @@ pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalW
 FIXED = ["contextual_encoder", "modeling_encoder", "pretraining"]
 
 
-@pytest.fixture
-def run(tmp_path):
+def new_run(folder, fixed):
     Plan(
         space="ablation",
         seed=0,
-        fixed=FIXED,
+        fixed=fixed,
         requested=TINY,
         source="",
         epochs=1,
         fingerprint="",
         demo=True,
         versions={},
-    ).write(tmp_path / PLAN)
-    return Run(tmp_path)
+    ).write(folder / PLAN)
+    return Run(folder)
+
+
+@pytest.fixture
+def run(tmp_path):
+    return new_run(tmp_path, FIXED)
 
 
 def proposer(run, most=None):
@@ -56,12 +60,13 @@ def test_the_base_comes_first_and_no_cell_comes_twice(run):
     assert len(configs) == len(set(configs)) == 7 * 2 * 3
 
 
-def test_proposals_move_towards_what_scores_well(run):
+def test_proposals_move_towards_what_scores_well(tmp_path):
+    run = new_run(tmp_path, fixed=[])
     searcher = proposer(run)
-    for _ in range(14):
+    for _ in range(48):
         play(searcher, run, score=lambda config: 80 if config.optimizer == "adam" else 20)
-    later = [record.config.optimizer for record in run.trials.values()][6:]
-    assert later.count("adam") >= 6
+    later = [record.config.optimizer for record in run.trials.values()][8:]
+    assert later.count("adam") > 20  # chance gives 13 of these 40
 
 
 def test_a_rebuilt_study_knows_what_the_live_one_did(run):

@@ -1,5 +1,6 @@
 import hashlib
 import io
+import sys
 import zipfile
 from http.server import BaseHTTPRequestHandler
 
@@ -61,6 +62,14 @@ def test_a_broken_transfer_never_passes_for_a_whole_one(site, tmp_path, sha256, 
     assert fetch(remote, tmp_path).read_bytes() == BODY
     pages.clear()
     assert fetch(remote, tmp_path).read_bytes() == BODY
+
+
+def test_a_terminal_sees_progress(site, tmp_path, capsys, monkeypatch):
+    url, pages = site
+    pages["v.zip"] = (BODY, len(BODY))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    fetch(Remote(f"{url}/v.zip", SHA256), tmp_path)
+    assert "100%" in capsys.readouterr().err
 
 
 def test_the_default_data_is_downloaded_or_the_error_names_the_ways_out(
