@@ -11,7 +11,7 @@ from pathlib import Path
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
-_COMFORTABLE, _HEADROOM = 1_800_000_000, 600_000_000
+_COMFORTABLE, _HEADROOM = 2_300_000_000, 600_000_000
 
 _ceiling = _COMFORTABLE
 

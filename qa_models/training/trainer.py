@@ -36,6 +36,7 @@ class Trainer:
         self.steps = self.seen = 0
 
         reuse_freed_memory()
+        torch.set_flush_denormal(True)  # an LSTM's fading gradients are slow to compute otherwise
         torch.manual_seed(config.seed)
         self.model = Reader(config, corpus.vector_size)
         self._learning = nn.ModuleDict({"model": self.model})
