@@ -45,7 +45,10 @@ def _read_json(path: Path) -> list[tuple[str, str]]:
 
 def _read_csv(path: Path) -> list[tuple[str, str]]:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        reader = csv.reader(file, strict=True)
+        # Spreadsheets save with semicolons where the comma is the decimal mark.
+        delimiter = max(",;\t", key=file.readline().count)
+        file.seek(0)
+        reader = csv.reader(file, delimiter=delimiter, strict=True)
         try:
             rows = [(reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]
         except csv.Error as error:
@@ -54,8 +57,7 @@ def _read_csv(path: Path) -> list[tuple[str, str]]:
     names = [name.strip().capitalize() for name in header]
     if any(names.count(name) != 1 for name in HEADER):
         raise InputError(
-            f"{path} must start with the comma-separated header Id,Predicted, "
-            f"not {','.join(header)[:60]!r}"
+            f"{path} must start with the header Id,Predicted, not {delimiter.join(header)[:60]!r}"
         )
     for line, row in rows:
         if len(row) != len(header):

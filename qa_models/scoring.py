@@ -34,7 +34,7 @@ def score_answer(prediction: str, answers: Sequence[str]) -> Scores:
     return Scores(
         em=100.0 * (predicted in golds),
         f1=100.0 * max(_f1(predicted, gold) for gold in golds),
-        avna=100.0 * (bool(prediction) == bool(answers)),
+        avna=100.0 * (bool(prediction.strip()) == bool(answers)),
     )
 
 

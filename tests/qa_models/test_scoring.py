@@ -18,6 +18,7 @@ from tests.support import SCORE, entry, refusal, run, write_squad
         ("co-op", ["co op"], (0, 0, 100)),
         ("“cat”", ["cat"], (0, 0, 100)),  # only ASCII punctuation is removed
         ("", [], (100, 100, 100)),
+        (" ", [], (100, 100, 100)),
         ("cat", [], (0, 0, 0)),
         ("the", [], (100, 100, 0)),
         ("", [".", "cat"], (0, 0, 0)),
@@ -37,7 +38,12 @@ def test_a_submission_reads_back_as_written(tmp_path_factory, answers):
 
 @pytest.mark.parametrize(
     "text",
-    ["\ufeffId,Predicted\r\n1,NA\r\n2,\r\n,\r\n", 'predicted, id,note\n\nNA,1,x\n"",2,y'],
+    [
+        "\ufeffId;Predicted\n1;NA\n2;\n",
+        "Id\tPredicted\n1\tNA\n2\t\n",
+        "\ufeffId,Predicted\r\n1,NA\r\n2,\r\n,\r\n",
+        'predicted, id,note\n\nNA,1,x\n"",2,y',
+    ],
 )
 def test_a_resaved_csv_gives_the_same_answers(tmp_path, text):
     (tmp_path / "p.CSV").write_bytes(text.encode())
@@ -47,7 +53,7 @@ def test_a_resaved_csv_gives_the_same_answers(tmp_path, text):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("p.csv", "Id;Predicted\n1;a\n", "comma-separated header"),
+        ("p.csv", "1,a\n", "header Id,Predicted, not '1,a'"),
         ("p.csv", "", "header"),
         ("p.csv", "Id,Predicted\n1,a,b\n", "line 2: expected 2 fields, found 3"),
         ("p.csv", 'Id,Predicted\n1,"cut', "line 2: broken CSV"),
