@@ -63,12 +63,12 @@ def search(
         try:
             with live_view(run) as show:
                 supervisor = Supervisor(run, clock, show)
-                with supervisor.catching_signals():
+                with supervisor.interrupt.catching_signals():
                     _tune(run, corpus, limits, allocation, clock, supervisor, scratch)
         finally:
             run.mark_interrupted()
             run.publish(clock.seconds)
-    return Outcome(run, supervisor.interrupted, supervisor.gave_up)
+    return Outcome(run, supervisor.interrupt.requested, supervisor.gave_up)
 
 
 def _epochs(request: Request, corpus: Corpus, limits: Limits, allocation: Allocation) -> float:
@@ -92,17 +92,6 @@ def _plan(request: Request, corpus: Corpus, epochs: float) -> Plan:
         demo=corpus.manifest.demo,
         versions={name: version(name) for name in _LIBRARIES},
     )
-
-
-class _OnInterrupt(tune.Stopper):
-    def __init__(self, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
-
-    def __call__(self, trial_id: str, result: dict[str, object]) -> bool:
-        return False
-
-    def stop_all(self) -> bool:
-        return self._supervisor.interrupted
 
 
 def _tune(
@@ -137,7 +126,7 @@ def _tune(
         scheduler=Halving(rungs, questions, run.trials.values()),
         num_samples=-1,
         max_concurrent_trials=allocation.slots,
-        stop=_OnInterrupt(supervisor),
+        stop=supervisor.interrupt,
         callbacks=[supervisor],
         raise_on_failed_trial=False,
         storage_path=str(scratch / "tune"),

@@ -1,6 +1,5 @@
 """Tune's ASHA, with rungs that are rebuilt from our records."""
 
-import math
 from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any, cast
@@ -19,7 +18,7 @@ FIRST_RUNG_SHARE = 1 / 18  # so the rungs are at 1/18, 1/6 and 1/2 of the budget
 
 def rungs_for(config: Config, budget: int) -> list[int]:
     """In training questions. A trial that pretrains has time to learn the task before the first."""
-    rung = math.ceil(budget * max(FIRST_RUNG_SHARE, 2 * config.pretraining_share))
+    rung = max(1, int(budget * max(FIRST_RUNG_SHARE, 2 * config.pretraining_share)))
     rungs = []
     while rung < budget:
         rungs.append(rung)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ray.tune import Callback
+from ray.tune import Callback, Stopper
 from ray.tune.experiment import Trial
 
 from search.records import Run, Status, TrialRecord
@@ -41,35 +41,47 @@ class Clock:
         return time.time() < self.deadline - min(120, self._limit / 30)
 
 
+class Interrupt(Stopper):
+    """Ctrl-C or SIGTERM. Tune pickles its stopper, so this holds nothing but the flag."""
+
+    requested = False
+
+    @contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        """The first signal lets trials save their work. A second does not wait."""
+
+        def request(*_: object) -> None:
+            if self.requested:
+                raise KeyboardInterrupt
+            self.requested = True
+
+        before = {s: signal.signal(s, request) for s in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        return self.requested
+
+
 class Supervisor(Callback):
     def __init__(self, run: Run, clock: Clock, show: Callable[[TrialRecord], None]) -> None:
         self._run, self._clock, self._show = run, clock, show
         self._published = 0.0
         self._failures = 0
-        self.interrupted = False
+        self.interrupt = Interrupt()
 
     @property
     def gave_up(self) -> bool:
         return self._failures >= MOST_FAILURES_IN_A_ROW
 
     def may_start(self) -> bool:
-        return not self.interrupted and not self.gave_up and self._clock.has_time_for_a_trial()
-
-    @contextmanager
-    def catching_signals(self) -> Iterator[None]:
-        """The first Ctrl-C or SIGTERM lets trials save their work. A second does not wait."""
-
-        def interrupt(*_: object) -> None:
-            if self.interrupted:
-                raise KeyboardInterrupt
-            self.interrupted = True
-
-        before = {s: signal.signal(s, interrupt) for s in (signal.SIGINT, signal.SIGTERM)}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+        return self._clock.has_time_for_a_trial() and not (self.interrupt.requested or self.gave_up)
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
         self._changed(trial.config["number"], publish=True)

@@ -2,10 +2,12 @@
 
 import json
 import os
+import pty
 import shutil
 import signal
 import subprocess
 import time
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -112,6 +114,22 @@ def test_ctrl_c_loses_nothing(command, corpus, tmp_path):
             for path in (folder / "trials" / "0001", tmp_path / "unbroken")
         )
         assert np.array_equal(resumed, expected)
+
+
+def test_a_terminal_gets_a_live_table(command, tmp_path):
+    ours, theirs = pty.openpty()
+    command = [*command, "--trials", "1", "--epochs", "0.2", "--out", tmp_path]
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as process:
+        os.close(theirs)
+        screen = b""
+        with open(ours, "rb", buffering=0) as terminal, suppress(OSError):  # EIO at the end
+            while chunk := terminal.read(4096):
+                screen += chunk
+    assert process.returncode == 0, screen.decode()
+    assert b"1 running" in screen
+    assert b"1 completed" in screen
+    assert b"trial 1 running" not in screen
 
 
 def test_when_time_runs_out_a_trial_keeps_a_checkpoint(command, tmp_path):
