@@ -21,8 +21,9 @@ from search.resources import Allocation, Machine
 from search.supervisor import Clock, Supervisor
 from search.worker import Assignment, TrialWorker, measure_speed
 
-# Of --time, for the base recipe's whole schedule: slower variants and later trials finish too.
-BASE_TIME_SHARE = 0.4
+# Of --time, for the base recipe's whole schedule. Longer trials score higher; shorter ones let
+# slower variants and later arrivals finish too.
+BASE_TIME_SHARE = 0.6
 _LIBRARIES = ("numpy", "optuna", "ray", "spacy", "torch")
 
 

@@ -123,7 +123,7 @@ def test_a_terminal_gets_a_live_table(command, tmp_path):
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as process:
         os.close(theirs)
         screen = b""
-        with open(ours, "rb", buffering=0) as terminal, suppress(OSError):  # EIO at the end
+        with os.fdopen(ours, "rb", buffering=0) as terminal, suppress(OSError):  # EIO at the end
             while chunk := terminal.read(4096):
                 screen += chunk
     assert process.returncode == 0, screen.decode()
