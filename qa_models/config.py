@@ -89,6 +89,8 @@ class TrainingConfig(_Options):
     """Seeds the weights, the dropout and the order of the data."""
     batch_size: int = Field(64, ge=1, le=4096)
     """Questions in a step."""
+    unanswerable_weight: float = Field(1, gt=0, le=100)
+    """What an unanswerable question counts for in the loss. An answerable one counts for 1."""
     optimizer: Literal["adadelta", "adam", "adamw"] = "adadelta"
     """`adadelta`, `adam` or `adamw`."""
     learning_rate: float | None = Field(None, gt=0)

@@ -19,6 +19,8 @@ _FAST = Config(
     dropout_mask="sequence",
     epochs=4,
     batch_size=32,
+    # SQuAD 2.0 was built with a third unanswerable in training, and half in dev and test.
+    unanswerable_weight=2,
     optimizer="adamw",
     warmup_steps=200,
     decay_share=0.6,
@@ -38,6 +40,7 @@ RECIPES = {
             "modeling_layers": 1,
             "attention_heads": 2,
             "dropout": 0.05,
+            "unanswerable_weight": 1,
             "warmup_steps": 20,
             "ema_decay": 0.95,
         }

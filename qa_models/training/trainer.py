@@ -91,7 +91,8 @@ class Trainer:
 
     def _span_loss(self, questions: Ints) -> Tensor:
         batch = make_batch(self.corpus.vocabulary, self.corpus.train, questions).to(self.device)
-        return -self.model(batch).gather(2, batch.span[..., None]).sum() / len(questions)
+        nll = -self.model(batch).gather(2, batch.span[..., None]).sum(dim=(1, 2))
+        return (nll * torch.where(batch.span[:, 0] == 0, self.config.unanswerable_weight, 1)).mean()
 
     def _word_loss(self, questions: Ints) -> Tensor:
         rng = np.random.default_rng([self.config.seed, self.steps, questions[0]])

@@ -64,7 +64,9 @@ class Trial:
         self._note(diverged=not math.isfinite(loss))
         if self.progress.diverged:
             return
-        self._log.add_scalar("pretraining/loss" if pretraining else "train/nll", loss, trainer.seen)
+        self._log.add_scalar(
+            "pretraining/loss" if pretraining else "train/loss", loss, trainer.seen
+        )
         self._log.add_scalar("train/learning_rate", trainer.rate, trainer.seen)
         if trainer.seen >= milestone:
             self.evaluate()

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from qa_models.checkpoint import CHECKPOINT, Checkpoint
-from qa_models.data.batches import make_batch
+from qa_models.data.batches import make_batch, training_order
 from qa_models.data.sources import open_corpus
 from qa_models.inference import predict, restore
 from qa_models.training import trainer as trainer_module
@@ -94,6 +94,19 @@ def test_a_batch_in_pieces_gives_the_same_update(corpus, monkeypatch):
     whole = weights(config, corpus)
     monkeypatch.setattr(trainer_module, "PIECE_SIZE", 10_000)
     torch.testing.assert_close(weights(config, corpus), whole, atol=1e-6, rtol=1e-5)
+
+
+def test_the_loss_weights_unanswerable_questions_alone(corpus):
+    config = BRIEF.changed({"dropout": 0, "precision": "float32", "unanswerable_weight": 3})
+    trainer = Trainer(config, corpus)
+    questions = training_order(corpus.train, config.batch_size, config.seed, epoch=0)[0]
+    batch = make_batch(corpus.vocabulary, corpus.train, questions).to(trainer.device)
+    nll = {True: [], False: []}
+    for (start, end), (first, last) in zip(trainer.model(batch), batch.span.tolist(), strict=True):
+        nll[first > 0].append(-(start[first] + end[last]).item())
+    assert all(nll.values())
+    expected = (sum(nll[True]) + 3 * sum(nll[False])) / len(questions)
+    assert trainer.step().item() == pytest.approx(expected, rel=1e-4)
 
 
 def test_pretraining_is_charged_to_the_budget(corpus):
