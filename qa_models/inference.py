@@ -11,6 +11,9 @@ from qa_models.hardware import best_device
 from qa_models.memory import release_spare_memory
 from qa_models.model import Reader
 
+# A batch should fit a CPU's cache, and keep a GPU busy.
+BATCH_TOKENS = {"cpu": 4096, "cuda": 32_768}
+
 
 @torch.no_grad()
 def predict(model: Reader, vocabulary: Vocabulary, split: Split) -> Floats:
@@ -24,7 +27,7 @@ def predict(model: Reader, vocabulary: Vocabulary, split: Split) -> Floats:
     firsts = np.cumsum(lengths) - lengths
     probabilities = np.empty((2, lengths.sum()), np.float32)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        for questions in prediction_order(split):
+        for questions in prediction_order(split, BATCH_TOKENS[device.type]):
             rows = model(make_batch(vocabulary, split, questions).to(device)).exp().cpu().numpy()
             for row, first, length in zip(rows, firsts[questions], lengths[questions], strict=True):
                 probabilities[:, first : first + length] = row[:, :length]

@@ -1,15 +1,17 @@
-"""The one model of which BiDAF and its variants are configurations."""
+"""The one model of which BiDAF, QANet and the plain Transformer are configurations."""
 
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
 from qa_models.data.batches import Batch
-from qa_models.layers.attention import AttentionFlow
+from qa_models.layers.attention import AttentionFlow, SelfMatching
 from qa_models.layers.blocks import Convolution
 from qa_models.layers.embedding import Embedding
-from qa_models.layers.encoders import Encoder
-from qa_models.layers.heads import Reading, SpanHead
+from qa_models.layers.encoders import Encoder, Joining
+from qa_models.layers.heads import SpanHead
 from qa_models.layers.matching import Matching
+from qa_models.layers.pointers import Reading
+from qa_models.layers.spans import SpanDistribution
 
 
 class Reader(nn.Module):
@@ -17,38 +19,67 @@ class Reader(nn.Module):
 
     def __init__(self, config: ModelConfig, vector_size: int) -> None:
         super().__init__()
+        self.config = config
         self.embed = Embedding(config, vector_size)
         self.match = Matching(config)
-        self.encode = Encoder(config, "contextual", config.embedding_size, config.contextual_layers)
-        self.before_attention = _convolution(config, "before_attention", config.width)
-        self.attend = AttentionFlow(config)
-        self.after_attention = _convolution(config, "after_attention", self.attend.outputs)
-        self.model = Encoder(config, "modeling", self.attend.outputs, config.modeling_layers)
-        self.point = SpanHead(config, self.attend.outputs)
+        self.encode = Encoder(config, config.contextual, config.embedding_size)
+        width = attended = config.width
+        if config.layout == "joint":
+            self.join = Joining(config.embedding_size)
+        else:
+            self.before_attention = _convolution(config, "before_attention", width)
+            self.attend = AttentionFlow(config)
+            attended = self.attend.outputs
+            self.after_attention = _convolution(config, "after_attention", attended)
+            if config.layout == "qanet":
+                self.resize, attended = nn.Linear(attended, width), width
+            self.model = Encoder(config, config.modeling, attended)
+            self.reread = SelfMatching(config) if config.self_attention else None
+        # Last, so that the weights before it start the same whatever the head is.
+        self.point = SpanHead(config, attended)
 
     def forward(self, batch: Batch) -> Tensor:
         """Log-probabilities [questions, 2, context positions] of start and end."""
+        return self.spans(batch).marginals()
+
+    def spans(self, batch: Batch) -> SpanDistribution:
         return self.point(self.read(batch))
 
     def read(self, batch: Batch) -> Reading:
-        """Everything but the pointers, which is the part that pretraining shares."""
-        context_mask, question_mask = batch.context_mask, batch.question_mask
+        """Everything but the head, which is the part that pretraining shares."""
+        masks = context_mask, question_mask = batch.context_mask, batch.question_mask
         context, question = self.match(batch, *self.embed(batch))
+
+        if self.config.layout == "joint":
+            context, question = self.join(self.encode, context, question, *masks)
+            return Reading(context, context, context, question, question, *masks)
 
         context, question = self.encode(context, context_mask), self.encode(question, question_mask)
         if self.before_attention is not None:
             context = self.before_attention(context, context_mask)
             question = self.before_attention(question, question_mask)
 
-        attended, evidence = self.attend(context, question, context_mask, question_mask)
-        # The pointers get `attended` unconvolved: they need each word's own features.
+        attended, evidence = self.attend(context, question, *masks)
         windows = attended
         if self.after_attention is not None:
             windows = self.after_attention(attended, context_mask)
 
-        modeled = self.model(windows, context_mask)
-        return Reading(attended, modeled, question, evidence, context_mask, question_mask)
+        if self.config.layout == "qanet":
+            first = self._model(self.resize(windows), context_mask)
+            second = self.model(first, context_mask)
+            third = self.model(second, context_mask)
+            return Reading(first, second, third, question, evidence, *masks)
+
+        modeled = self._model(windows, context_mask)
+        shortcut = windows if self.config.convolution_to_output else attended
+        return Reading(shortcut, modeled, modeled, question, evidence, *masks)
+
+    def _model(self, x: Tensor, mask: Tensor) -> Tensor:
+        x = self.model(x, mask)
+        return x if self.reread is None else self.reread(x, mask)
 
 
 def _convolution(config: ModelConfig, place: str, width: int) -> Convolution | None:
-    return Convolution(width, config.convolution_kernel) if config.convolution == place else None
+    if config.convolution != place:
+        return None
+    return Convolution(config, width, config.convolution_kernel)

@@ -10,12 +10,21 @@ class Progress(Stored):
     budget: int  # in training questions
     questions: int = 0
     seconds: float = 0
+    training_seconds: float = 0  # of those, the part not spent on evaluating
+    reused_questions: int = 0  # of `questions`, the pretraining that another trial ran
     evaluations: tuple[Evaluation, ...] = ()
     diverged: bool = False
 
     @property
     def over(self) -> bool:
         return self.diverged or self.questions >= self.budget
+
+    @property
+    def speed(self) -> float | None:
+        """Training questions per second."""
+        if not self.training_seconds:
+            return None
+        return (self.questions - self.reused_questions) / self.training_seconds
 
     @property
     def best(self) -> Evaluation | None:

@@ -10,6 +10,8 @@ from rich.live import Live
 from rich.table import Table
 
 from qa_models.cli.command import say
+from qa_models.config import listed
+from search.papers import PAPERS
 from search.records import Run, TrialRecord, epochs_trained
 
 ROWS = 12
@@ -80,8 +82,9 @@ def _best_first(records: Iterable[TrialRecord]) -> list[TrialRecord]:
 
 
 def _changes(run: Run, record: TrialRecord) -> str:
-    changes = record.config.differences(run.space.base)
-    return " ".join(f"{name}={value}" for name, value in changes.items()) or "none"
+    if run.plan.space == PAPERS:
+        return listed(record.options)
+    return listed(record.config.differences(run.space.base)) or "none"
 
 
 def _event(run: Run, record: TrialRecord) -> str:

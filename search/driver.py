@@ -9,27 +9,32 @@ from pathlib import Path
 
 import ray
 from ray import tune
+from ray.tune.schedulers import FIFOScheduler, TrialScheduler
+from ray.tune.search import Searcher
 
 from qa_models.cli.command import say
 from qa_models.data.corpus import Corpus
 from qa_models.training.trainer import budget
 from search.display import live_view
 from search.halving import Halving, rungs_for
+from search.lineup import InOrder, Lineup
+from search.papers import Papers
 from search.proposals import Proposer
-from search.records import PLAN, Plan, Request, Run
+from search.records import PLAN, PRETRAINING, Plan, Request, Run
 from search.resources import Allocation, Machine
 from search.supervisor import Clock, Supervisor
 from search.worker import Assignment, TrialWorker, measure_speed
 
-# Of --time, for the base recipe's whole schedule. Longer trials score higher; shorter ones let
-# slower variants and later arrivals finish too.
-BASE_TIME_SHARE = 0.6
+# Of --time, for the training that must finish: the base recipe's, or all of the papers'. Longer
+# trials score higher; shorter ones leave time for evaluations, slower variants and later arrivals.
+TIME_SHARE = 0.6
 _LIBRARIES = ("numpy", "optuna", "ray", "spacy", "torch")
 
 
 @dataclass(frozen=True)
 class Limits:
     trials: int | None
+    seeds: int  # of a papers run
     seconds: float | None
     fit_epochs: bool  # whether trials may be shortened to suit `seconds`
 
@@ -79,9 +84,13 @@ def _epochs(request: Request, corpus: Corpus, limits: Limits, allocation: Alloca
     task = ray.remote(num_cpus=allocation.cpus, num_gpus=allocation.gpus, max_calls=1)(
         measure_speed
     )
-    speed: float = ray.get(task.remote(config, corpus.folder.absolute(), allocation.cpus))
-    say(f"The base recipe trains on {speed:,.0f} questions a second here.")
-    affordable = BASE_TIME_SHARE * limits.seconds * speed / len(corpus.train)
+    space = request.space_at(config.epochs)
+    configs = space.configs() if isinstance(space, Papers) else [config]
+    folder = corpus.folder.absolute()
+    speeds: list[float] = ray.get([task.remote(each, folder, allocation.cpus) for each in configs])
+    say(f"The base recipe trains on {speeds[0]:,.0f} questions a second here.")
+    costs = limits.seeds * [len(corpus.train) / speed for speed in speeds]  # seconds an epoch
+    affordable = TIME_SHARE * limits.seconds / max(*costs, sum(costs) / allocation.slots)
     return min(config.epochs, float(f"{affordable:.2g}"))
 
 
@@ -105,9 +114,20 @@ def _tune(
     scratch: Path,
 ) -> None:
     questions = budget(run.space.base, corpus)
-    rungs = rungs_for(run.space.base, questions)
+    searcher: Searcher
+    scheduler: TrialScheduler
+    if isinstance(run.space, Papers):
+        cells = run.space.cells(limits.seeds)
+        searcher = InOrder(Lineup(run, cells, questions, limits.trials, supervisor.may_start))
+        rungs, scheduler = [], FIFOScheduler()
+    else:
+        lineup = Lineup(run, run.space.cells(), questions, limits.trials, supervisor.may_start)
+        searcher = Proposer(lineup, run.space)
+        rungs = rungs_for(run.space.base, questions)
+        scheduler = Halving(rungs, questions, run.trials.values())
     assignment = Assignment(
         corpus=corpus.folder.absolute(),
+        pretraining=run.folder.absolute() / PRETRAINING,
         rungs=rungs,
         threads=allocation.cpus,
         deadline=clock.deadline,
@@ -123,8 +143,8 @@ def _tune(
         TrialWorker,
         config={"assignment": assignment.model_dump_json()},
         resources_per_trial={"cpu": allocation.cpus, "gpu": allocation.gpus},
-        search_alg=Proposer(run, questions, limits.trials, supervisor.may_start),
-        scheduler=Halving(rungs, questions, run.trials.values()),
+        search_alg=searcher,
+        scheduler=scheduler,
         num_samples=-1,
         max_concurrent_trials=allocation.slots,
         stop=supervisor.interrupt,

@@ -1,15 +1,14 @@
 """Tune's OptunaSearch, with a study that is rebuilt from our records and never repeats a cell."""
 
 import random
-from collections.abc import Callable
 from typing import Any
 
 import optuna
 from optuna.trial import FixedTrial, FrozenTrial, TrialState, create_trial
 from ray.tune.search.optuna import OptunaSearch
 
-from qa_models.progress import Progress
-from search.records import Run, TrialRecord
+from search.lineup import Lineup
+from search.records import TrialRecord
 from search.spaces import Options, Space
 
 RANDOM_TRIALS = 4  # before TPE takes over; Optuna's ten would be most of a small search
@@ -18,72 +17,54 @@ RANDOM_TRIALS = 4  # before TPE takes over; Optuna's ten would be most of a smal
 class Proposer(OptunaSearch):
     """Unfinished trials first, then the base recipe, then what TPE proposes."""
 
-    def __init__(
-        self, run: Run, budget: int, most_trials: int | None, may_start: Callable[[], bool]
-    ) -> None:
-        self._run, self._budget, self._may_start = run, budget, may_start
-        self._most_trials = most_trials
+    def __init__(self, lineup: Lineup, space: Space) -> None:
+        self._lineup, run = lineup, lineup.run
         self._random = random.Random(run.plan.seed)
         self._numbers: dict[str, int] = {}  # by Tune's trial id
-        self._unfinished = [record for record in run.trials.values() if not record.settled]
-        tried = [record.options for record in run.trials.values()]
-        self._untried = [cell for cell in run.space.cells() if cell not in tried]
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         storage = optuna.storages.InMemoryStorage()
         self.study = optuna.create_study(storage=storage, study_name="search", direction="maximize")
-        self.study.add_trials(_frozen(r, run.space) for r in run.trials.values() if r.settled)
-        for record in self._unfinished:
+        self.study.add_trials(_frozen(r, space) for r in run.trials.values() if r.settled)
+        for record in lineup.unfinished:
             self.study.enqueue_trial(record.options)
-        if run.space.base_cell() in self._untried:
-            self.study.enqueue_trial(run.space.base_cell())
+        if space.base_cell() in lineup.untried:
+            self.study.enqueue_trial(space.base_cell())
         sampler = optuna.samplers.TPESampler(
             n_startup_trials=RANDOM_TRIALS,
             multivariate=True,
             group=True,  # the kernel size exists only beside a convolution
-            seed=(run.plan.seed + len(tried)) % 2**32,
+            seed=(run.plan.seed + len(run.trials)) % 2**32,
         )
         super().__init__(
-            run.space.choose, "score", "max", sampler=sampler, study_name="search", storage=storage
+            space.choose, "score", "max", sampler=sampler, study_name="search", storage=storage
         )
 
     def suggest(self, trial_id: str) -> Any:
-        room = self._most_trials is None or len(self._run.trials) < self._most_trials
-        if not self._may_start() or not (self._unfinished or (room and self._untried)):
+        lineup = self._lineup
+        if lineup.over:
             return self.FINISHED
-        if self._unfinished:
+        if lineup.unfinished:
             self._ask(trial_id)  # its enqueued options, which Optuna now knows to be running
-            number = self._unfinished.pop(0).number
-            self._run.update(number, status="running", error=None)
+            config = lineup.resume()
         else:
-            number = max(self._run.trials, default=0) + 1
-            options = self._untried_cell(trial_id)
-            self._run.record(
-                TrialRecord(
-                    number=number,
-                    options=options,
-                    config=self._run.space.base.changed(options),
-                    status="running",
-                    progress=Progress(budget=self._budget),
-                )
-            )
-        self._numbers[trial_id] = number
-        return {"number": number, "folder": str(self._run.trial_folder(number).absolute())}
+            config = lineup.begin(self._untried_cell(trial_id))
+        self._numbers[trial_id] = config["number"]
+        return config
 
     def _ask(self, trial_id: str) -> Options:
         return dict(super().suggest(trial_id) or {})
 
     def _untried_cell(self, trial_id: str) -> Options:
-        proposal = self._ask(trial_id)
-        if proposal not in self._untried:
-            # TPE returns to its favourites. Withdraw the repeat, and take the nearest new cell.
+        proposal, untried = self._ask(trial_id), self._lineup.untried
+        if proposal not in untried:
+            # A repeat, or options that do not fit together. Take the nearest new cell instead.
             self.study.tell(self._ot_trials.pop(trial_id).number, state=TrialState.FAIL)
-            self._random.shuffle(self._untried)
+            self._random.shuffle(untried)
             self.study.enqueue_trial(
-                min(self._untried, key=lambda cell: len(cell.items() ^ proposal.items()))
+                min(untried, key=lambda cell: len(cell.items() ^ proposal.items()))
             )
             proposal = self._ask(trial_id)
-        self._untried.remove(proposal)
         return proposal
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
@@ -92,7 +73,7 @@ class Proposer(OptunaSearch):
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
-        record = self._run.trials[self._numbers[trial_id]]
+        record = self._lineup.run.trials[self._numbers[trial_id]]
         if error or not record.settled:
             super().on_trial_complete(trial_id, error=True)
             return

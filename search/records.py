@@ -5,16 +5,20 @@ import io
 from pathlib import Path
 from typing import Literal
 
-from qa_models.config import Config
+from pydantic import Field
+
+from qa_models.config import Config, listed
 from qa_models.errors import InputError
 from qa_models.progress import Progress
 from qa_models.storage import Stored, write_whole
+from search.papers import PAPERS, Papers
 from search.spaces import Options, Space
 
-PLAN, RECORD, TABLE = "run.json", "trial.json", "trials.csv"
+PLAN, RECORD, TABLE, PRETRAINING = "run.json", "trial.json", "trials.csv", "pretraining"
 Status = Literal["running", "completed", "stopped", "diverged", "failed", "interrupted"]
 _SCORES = ("nll", "f1", "em", "avna")
 _RANKING = ("score", "tuned_f1", "span_f1")
+_COSTS = ("questions_per_second", "reused_questions")
 
 
 class Request(Stored):
@@ -25,6 +29,12 @@ class Request(Stored):
     fixed: list[str]  # axes taken out of the space by --set
     requested: Config  # the base recipe with the command line's settings
     source: str  # digest of the data and vector files
+    settings: dict[str, str] = Field(default_factory=dict)  # of a papers run, which has no one base
+
+    def space_at(self, epochs: float) -> Space | Papers:
+        if self.space == PAPERS:
+            return Papers(self.settings | {"epochs": epochs})
+        return Space.named(self.space, self.requested.changed({"epochs": epochs}), self.fixed)
 
     def check_continues(self, earlier: "Request", folder: Path) -> None:
         differences = earlier.requested.differences(self.requested)
@@ -33,7 +43,11 @@ class Request(Stored):
         elif (self.space, self.fixed) != (earlier.space, earlier.fixed):
             cause = f"--space {earlier.space} and {', '.join(earlier.fixed) or 'no axis'} fixed"
         elif differences:
-            cause = ", ".join(f"{name}={value}" for name, value in differences.items())
+            cause = listed(differences)
+        elif self.space == PAPERS and (
+            Papers(self.settings).configs() != Papers(earlier.settings).configs()
+        ):
+            cause = listed(earlier.settings) or "no option set"
         else:
             return
         raise InputError(f"{folder} holds a search with {cause}; choose another --out")
@@ -65,8 +79,7 @@ class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.plan = Plan.read(folder / PLAN)
-        base = self.plan.requested.changed({"epochs": self.plan.epochs})
-        self.space = Space.named(self.plan.space, base, self.plan.fixed)
+        self.space = self.plan.space_at(self.plan.epochs)
         records = (TrialRecord.read(path) for path in folder.glob(f"trials/*/{RECORD}"))
         self.trials = {record.number: record for record in sorted(records, key=lambda r: r.number)}
 
@@ -93,9 +106,18 @@ class Run:
         self.plan = self.plan.model_copy(update={"seconds": seconds})
         self.plan.write(self.folder / PLAN)
         text = io.StringIO()
-        axes = [axis.name for axis in self.space.axes]
         table = csv.DictWriter(
-            text, ["trial", "status", "epochs", *_SCORES, "seconds", *axes, *_RANKING]
+            text,
+            [
+                "trial",
+                "status",
+                "epochs",
+                *_SCORES,
+                "seconds",
+                *self.space.columns,
+                *_RANKING,
+                *_COSTS,
+            ],
         )
         table.writeheader()
         table.writerows(_row(record) for record in self.trials.values())
@@ -115,4 +137,6 @@ def _row(record: TrialRecord) -> dict[str, object]:
         **{name: round(getattr(best, name), 4) for name in _SCORES + _RANKING if best},
         "seconds": round(record.progress.seconds, 1),
         **record.options,
+        "questions_per_second": record.progress.speed and round(record.progress.speed, 1),
+        "reused_questions": record.progress.reused_questions,
     }

@@ -21,32 +21,36 @@ from qa_models.cli.options import (
     same_command,
     settings,
 )
-from qa_models.recipes import RECIPES, recipe
+from qa_models.config import Config
+from qa_models.errors import InputError
+from qa_models.recipes import recipe
 from qa_models.storage import check_output_folder, locked
+from search.papers import PAPERS, Papers
 from search.spaces import SPACES, Space
 
 if TYPE_CHECKING:
     from search.driver import Outcome
 
-DEFAULT_TRIALS = 20
+DEFAULT_BASE, DEFAULT_TRIALS = "fast", 20
+_SPACES = (*SPACES, PAPERS)
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
 
 def main() -> None:
     parser = Parser("qa-search", __doc__)
     add = parser.add_argument
-    add("--space", default="ablation", help=f"{', '.join(SPACES)} (default: %(default)s)")
+    add("--space", default="ablation", help=f"{', '.join(_SPACES)} (default: %(default)s)")
     add(
         "--base",
-        default="fast",
         metavar="RECIPE",
-        help=f"the recipe that trials vary: {', '.join(RECIPES)} (default: %(default)s)",
+        help=f"the recipe that trials vary; see qa-train --list (default: {DEFAULT_BASE})",
     )
+    add("--seeds", type=positive, metavar="N", help="of each recipe in --space papers (default: 1)")
     add(
         "--trials",
         type=positive,
         metavar="N",
-        help=f"trials in all (default: {DEFAULT_TRIALS}, or as many as fit in --time)",
+        help=f"trials in all (default: {DEFAULT_TRIALS}; no limit with --time or for papers)",
     )
     add("--time", type=duration, metavar="90m", help="time in all, such as 45s, 90m or 1h30m")
     add_training_options(parser)
@@ -69,10 +73,24 @@ def _share(text: str) -> float:
     return float(text)
 
 
-def _search(arguments: argparse.Namespace) -> int:
+def _base_and_fixed(arguments: argparse.Namespace) -> tuple[Config, list[str]]:
+    """The base recipe with the command line's settings, and the axes that those fix."""
     given = settings(arguments)
-    base = recipe(arguments.base).changed(given)
-    axes = Space.named(arguments.space, base).axes
+    if arguments.space not in _SPACES:
+        raise InputError(f"unknown space {arguments.space!r}; choose from {', '.join(_SPACES)}")
+    if arguments.space == PAPERS:
+        if arguments.base:
+            raise InputError("--space papers runs its own recipes; leave --base out, or use --set")
+        return Papers(given).configs()[0], []
+    if arguments.seeds:
+        raise InputError("--seeds is for --space papers; use --seed to change a search's seed")
+    base = recipe(arguments.base or DEFAULT_BASE).changed(given)
+    return base, [name for name in Space.named(arguments.space, base).columns if name in given]
+
+
+def _search(arguments: argparse.Namespace) -> int:
+    given, papers = settings(arguments), arguments.space == PAPERS
+    base, fixed = _base_and_fixed(arguments)
     folder = output_folder(arguments, arguments.space)
 
     from qa_models.data.sources import open_corpus
@@ -89,12 +107,14 @@ def _search(arguments: argparse.Namespace) -> int:
     request = Request(
         space=arguments.space,
         seed=base.seed,
-        fixed=[axis.name for axis in axes if axis.name in given],
+        fixed=fixed,
         requested=base,
         source=corpus.manifest.source,
+        settings=given if papers else {},
     )
     limits = Limits(
-        trials=arguments.trials or (None if arguments.time else DEFAULT_TRIALS),
+        trials=arguments.trials or (None if arguments.time or papers else DEFAULT_TRIALS),
+        seeds=arguments.seeds or 1,
         seconds=arguments.time,
         fit_epochs="epochs" not in given,
     )
@@ -109,11 +129,13 @@ def _search(arguments: argparse.Namespace) -> int:
 def _conclude(outcome: "Outcome", arguments: argparse.Namespace) -> int:
     from rich.console import Console
 
+    from search.comparison import comparison
     from search.display import cause, leaderboard
     from search.records import RECORD, TABLE
 
     run, records = outcome.run, outcome.run.trials.values()
-    Console(width=None if sys.stdout.isatty() else 160).print(leaderboard(run))
+    table = comparison(run) if run.plan.space == PAPERS else leaderboard(run)
+    Console(width=None if sys.stdout.isatty() else 160).print(table)
     print(f"\nAll trials: {run.folder / TABLE}")
     failed = [record for record in records if record.status == "failed"]
     for record in failed[-3:]:

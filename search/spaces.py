@@ -53,9 +53,14 @@ class Space:
     @classmethod
     def named(cls, name: str, base: Config, fixed: Collection[str] = ()) -> "Space":
         """A built-in space around `base`, without the axes that the user has `fixed`."""
-        if name not in SPACES:
-            raise InputError(f"unknown space {name!r}; choose from {', '.join(SPACES)}")
         return cls(base, tuple(axis for axis in SPACES[name] if axis.name not in fixed))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(axis.name for axis in self.axes)
+
+    def config(self, cell: Options) -> Config:
+        return self.base.changed(cell)
 
     def choose(self, chooser: Chooser) -> Options:
         chosen: Options = {}
@@ -78,5 +83,5 @@ class Space:
             cells = grown
         for cell in cells:
             with suppress(InputError):
-                self.base.changed(cell)
+                self.config(cell)
                 yield cell

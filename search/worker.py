@@ -25,6 +25,7 @@ class Assignment(BaseModel):
     """What every trial of one start is told, besides its own folder."""
 
     corpus: Path
+    pretraining: Path  # where trials share its results
     rungs: list[int]
     threads: int
     deadline: float | None  # by time.time()
@@ -54,8 +55,10 @@ class TrialWorker(tune.Trainable):
         if self._trial is None:
             # Here rather than in `setup`, where Tune would report an error as a dead actor.
             config = TrialRecord.read(self._folder / RECORD).config
-            corpus = Corpus(self._assignment.corpus)
-            self._trial = Trial(config, corpus, self._folder, self._assignment.rungs)
+            told = self._assignment
+            self._trial = Trial(
+                config, Corpus(told.corpus), self._folder, told.rungs, told.pretraining
+            )
         deadline = self._assignment.deadline
         out_of_time = deadline is not None and time.time() >= deadline
         if out_of_time:

@@ -1,12 +1,17 @@
 import os
+import shutil
+from importlib.util import find_spec
 
 import pytest
 import torch
 from hypothesis import settings
 
-import search.local_ray  # noqa: F401  (before any test imports Ray)
 from qa_models.data.demo import write_demo
 from qa_models.data.sources import open_corpus
+from tests.support import ROOT
+
+if find_spec("ray"):  # a bare GPU image has none
+    import search.local_ray  # noqa: F401  (before any test imports Ray)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -34,3 +39,10 @@ def data(files):
 @pytest.fixture(scope="session")
 def corpus(isolated, files):
     return open_corpus(str(files.train.parent), files.vectors)
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """Folders that the first release wrote; see tests/stored/README.md."""
+    shutil.unpack_archive(ROOT / "tests/stored/format-1.tar.xz", tmp_path / "stored", filter="data")
+    return tmp_path / "stored"

@@ -10,6 +10,8 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
+import pytest
+import torch
 
 from qa_models.data.corpus import Corpus
 from qa_models.data.prepare import SourceFiles, prepare
@@ -22,6 +24,32 @@ ENSEMBLE = [sys.executable, str(ROOT / "ensemble" / "select.py")]
 TRAIN = [str(Path(sys.executable).with_name("qa-train"))]
 SCORE = [str(Path(sys.executable).with_name("qa-score"))]
 TINY = recipe("tiny")
+exactly = pytest.mark.skipif(torch.cuda.is_available(), reason="only CPU kernels repeat exactly")
+
+
+def shrunk(name, **changes):
+    """A recipe with its depth and its parts, but narrow."""
+    config = recipe(name)
+    widths = {key: 32 for key in ("contextual_width", "modeling_width") if getattr(config, key)}
+    narrow = {"embedding_size": 32, "hidden_size": 16, "character_size": 8, "attention_heads": 2}
+    return config.changed({**narrow, "character_channels": 8, **widths, **changes})
+
+
+def finish(trial):
+    while not trial.progress.over:
+        trial.advance(seconds=1)
+    trial.close()
+    return trial
+
+
+def trained(trainer):
+    while trainer.seen < trainer.budget:
+        trainer.step()
+    return trainer
+
+
+def flat_weights(model):
+    return torch.cat([weight.flatten() for weight in model.parameters()]).cpu()
 
 
 def run(command, *arguments, code=0, **options):

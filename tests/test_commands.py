@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from qa_models.config import Config
 from qa_models.recipes import RECIPES
 from tests.support import ENSEMBLE, ROOT, SCORE, SEARCH, TRAIN, refusal, run, snapshot
 
@@ -42,7 +41,7 @@ def test_the_ensemble_script_does_not_hide_the_select_module():
 @pytest.mark.parametrize(
     ("command", "arguments", "message"),
     [
-        (TRAIN, ["--recipe", "fats"], "unknown recipe 'fats'; choose from bidaf, fast, tiny"),
+        (TRAIN, ["--recipe", "fats"], "unknown recipe 'fats'; choose from bidaf, transformer, "),
         (TRAIN, ["--set", "hiden_size=3"], "did you mean hidden_size?"),
         (TRAIN, ["--set", "optimizer=sgd"], "'adadelta', 'adam' or 'adamw', not 'sgd'"),
         (TRAIN, ["--set", "convolution_kernel=4"], "must be odd"),
@@ -54,6 +53,9 @@ def test_the_ensemble_script_does_not_hide_the_select_module():
         (TRAIN, ["--vectors", "nothing.txt"], "nothing.txt: no such file"),
         (TRAIN, ["--out", "/dev/null/run"], "cannot write to /dev/null/run"),
         (SEARCH, ["--space", "nope"], "unknown space 'nope'"),
+        (SEARCH, ["--space", "papers", "--base", "tiny"], "leave --base out"),
+        (SEARCH, ["--space", "papers", "--set", "hidden_size=9"], "for recipe transformer: att"),
+        (SEARCH, ["--seeds", "2"], "--seeds is for --space papers"),
         (SEARCH, ["--base", "nope"], "unknown recipe"),
         (SEARCH, ["--time", "60"], "such as 45s, 90m"),
         (SEARCH, ["--trials", "0"], "above 0"),
@@ -95,10 +97,10 @@ def test_training_needs_no_ray_and_guards_its_folder(corpus, tmp_path, tracing):
     assert run(command, "--epochs", 0.1).stdout == first.stdout
 
 
-def test_the_reference_gives_every_option_as_it_is():
-    lines = (ROOT / "docs" / "options.md").read_text().splitlines()
-    expected = []
-    for name, field in Config.model_fields.items():
-        values = " | ".join(str(getattr(recipe, name)).lower() for recipe in RECIPES.values())
-        expected.append(f"| `{name}` | {values} | {field.description} |")
-    assert [line for line in lines if line.startswith("| `")] == expected
+def test_list_names_every_recipe_and_imports_nothing_heavy(tracing, tmp_path):
+    result = run(TRAIN, "--list", env=tracing, cwd=tmp_path)
+    rows = [line.split() for line in result.stdout.splitlines()[1:]]
+    assert [row[0] for row in rows] == list(RECIPES)
+    assert rows[0][:2] == ["bidaf", "61.39"]
+    assert "torch" not in imported(result)
+    assert not list(tmp_path.iterdir())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from qa_models.cli.command import DONE, FAILED, INTERRUPTED, Parser, run, say
 from qa_models.cli.options import add_training_options, output_folder, same_command, settings
-from qa_models.config import Config
+from qa_models.config import Config, listed
 from qa_models.errors import InputError
 from qa_models.recipes import RECIPES, recipe
 from qa_models.storage import Stored, check_output_folder, locked
@@ -28,10 +28,20 @@ def main() -> None:
         "--recipe",
         default="fast",
         metavar="NAME",
-        help=f"{', '.join(RECIPES)} (default: %(default)s)",
+        help="what to train; see --list (default: %(default)s)",
     )
+    parser.add_argument("--list", action="store_true", help="show the recipes and exit")
     add_training_options(parser)
-    run(parser, _train)
+    run(parser, lambda arguments: _list() if arguments.list else _train(arguments))
+
+
+def _list() -> int:
+    width = max(map(len, RECIPES))
+    print(f"{'Recipe':{width}}  Published F1  What it is")
+    for name, entry in RECIPES.items():
+        f1 = f"{entry.published.f1:.2f}" if entry.published else ""
+        print(f"{name:{width}}  {f1:>12}  {entry.summary}")
+    return DONE
 
 
 def _train(arguments: argparse.Namespace) -> int:
@@ -74,8 +84,8 @@ def _start_or_match(folder: Path, plan: Plan) -> None:
     stored = Plan.read(folder / MARKER)
     if stored.source != plan.source:
         raise InputError(f"{folder} was trained on other data or vectors; choose another --out")
-    for name, value in stored.config.differences(plan.config).items():
-        raise InputError(f"{folder} was trained with {name}={value}; choose another --out")
+    if differences := stored.config.differences(plan.config):
+        raise InputError(f"{folder} was trained with {listed(differences)}; choose another --out")
 
 
 def _follow(trial: "Trial") -> None:

@@ -3,7 +3,7 @@
 Shapes: B questions, C context positions, Q question positions, U distinct tokens.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import torch
@@ -16,7 +16,6 @@ LENGTH_STEP = 8
 DISTINCT_STEP = 128
 # Sorting this many batches together leaves little padding and still mixes the data.
 POOL_BATCHES = 64
-PREDICTION_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,10 @@ class Batch:
     @property
     def question_mask(self) -> Tensor:
         return self.question != PADDING
+
+    def swapped(self) -> "Batch":
+        """With the question in the context's role, and the context in the question's."""
+        return replace(self, context=self.question, question=self.context)
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(getattr(self, f.name).to(device, non_blocking=True) for f in fields(self)))
@@ -89,13 +92,13 @@ def training_order(split: Split, batch_size: int, seed: int, epoch: int) -> list
     return [batches[number] for number in rng.permutation(len(batches))]
 
 
-def prediction_order(split: Split) -> list[Ints]:
-    """Every question once, longest first, in batches of a bounded number of tokens."""
+def prediction_order(split: Split, tokens: int) -> list[Ints]:
+    """Every question once, longest first, in batches of at most about so many tokens."""
     lengths = np.maximum(split.context_lengths, split.question_lengths)
     waiting: Ints = np.argsort(-lengths, kind="stable")
     batches = []
     while len(waiting):
-        size = max(1, PREDICTION_TOKENS // _rounded(int(lengths[waiting[0]])))
+        size = max(1, tokens // _rounded(int(lengths[waiting[0]])))
         batches.append(waiting[:size])
         waiting = waiting[size:]
     return batches

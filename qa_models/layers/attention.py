@@ -1,14 +1,16 @@
-"""BiDAF's attention flow.
+"""Attention between context and question, and of a text to itself.
 
 Shapes: B questions, C context positions, Q question positions, D model width.
 """
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
+from qa_models.layers.activations import Highway
 from qa_models.layers.dropout import Dropout
-from qa_models.layers.masking import masked_softmax
+from qa_models.layers.masking import IMPOSSIBLE, masked_softmax
 
 
 class AttentionFlow(nn.Module):
@@ -18,6 +20,7 @@ class AttentionFlow(nn.Module):
         self.dropout = Dropout(config)
         # The trilinear similarity's weights, for c, q and c * q. A bias would cancel in softmax.
         self.weights = nn.Parameter(torch.empty(3, width).uniform_(-1, 1) * (6 / width) ** 0.5)
+        self.highway = Highway(config, 4 * width) if config.attention_highway else nn.Identity()
         self.outputs = width if config.residual else 4 * width
         self.project = (
             nn.Sequential(nn.Linear(4 * width, width), nn.ReLU()) if config.residual else None
@@ -36,7 +39,38 @@ class AttentionFlow(nn.Module):
 
         evidence = to_context @ context  # [B, Q, D]; in this order no C-by-C matrix is made
         a, b = to_question @ question, to_question @ evidence
-        flow = torch.cat([context, a, context * a, context * b], dim=-1)
+        flow = self.highway(torch.cat([context, a, context * a, context * b], dim=-1))
         if self.project is not None and self.norm is not None:
             flow = self.norm(context + self.project(flow))
         return flow, evidence
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.inputs = nn.Linear(width, 3 * width)
+        self.output = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        query, key, value = self.inputs(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        if self.training and not x.is_cuda:
+            # On a CPU the fused kernel's backward pass is slower than these products.
+            bias = torch.where(mask, 0.0, IMPOSSIBLE).to(query.dtype)[:, None, None]
+            attended = ((query * query.shape[-1] ** -0.5) @ key.mT + bias).softmax(-1) @ value
+        else:
+            attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None])
+        return self.output(attended.transpose(1, 2).flatten(2))
+
+
+class SelfMatching(nn.Module):
+    """A residual self-attention, so that distant parts of a context can weigh each other."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(config.width)
+        self.attention = SelfAttention(config.width, config.attention_heads)
+        self.dropout = Dropout(config)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        return x + self.dropout(self.attention(self.norm(x), mask))

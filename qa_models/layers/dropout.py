@@ -10,9 +10,9 @@ _LEVELS = 2**16
 
 
 class Dropout(nn.Module):
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: ModelConfig, probability: float | None = None) -> None:
         super().__init__()
-        self.probability = config.dropout
+        self.probability = config.dropout if probability is None else probability
         self.per_sequence = config.dropout_mask == "sequence"
 
     def forward(self, x: Tensor) -> Tensor:

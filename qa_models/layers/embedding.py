@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from qa_models.config import ModelConfig
 from qa_models.data.batches import Batch
 from qa_models.data.corpus import ALPHABET
+from qa_models.layers.activations import Highway
 from qa_models.layers.dropout import Dropout
 
 
@@ -18,23 +19,25 @@ class CharacterCNN(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.kernel = config.character_kernel
-        self.table = nn.Embedding(ALPHABET, config.character_size, padding_idx=0)
-        self.filters = nn.Linear(self.kernel * config.character_size, config.character_channels)
+        self.kernels, size = config.character_kernel, config.character_size
+        self.table = nn.Embedding(ALPHABET, size, padding_idx=0)
+        self.dropout = Dropout(config, config.character_dropout or 0)
+        share, spare = divmod(config.character_channels, len(self.kernels))
+        self.filters, *more = (
+            nn.Linear(kernel * size, share + (number < spare))
+            for number, kernel in enumerate(self.kernels)
+        )
+        self.more_filters = nn.ModuleList(more)
 
     def forward(self, characters: Tensor) -> Tensor:
-        windows = self.table(characters).unfold(1, self.kernel, 1).flatten(2)
-        return F.relu(self.filters(windows).max(dim=1).values)  # [U, channels]
-
-
-class Highway(nn.Module):
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self.gate = nn.Linear(size, size)
-        self.transform = nn.Linear(size, size)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x + torch.sigmoid(self.gate(x)) * (F.relu(self.transform(x)) - x)
+        x = self.dropout(self.table(characters))
+        pooled = [
+            filters(x.unfold(1, kernel, 1).flatten(2)).max(dim=1).values
+            for kernel, filters in zip(
+                self.kernels, [self.filters, *self.more_filters], strict=True
+            )
+        ]
+        return F.relu(torch.cat(pooled, dim=-1))  # [U, channels]
 
 
 class Embedding(nn.Module):
@@ -42,21 +45,41 @@ class Embedding(nn.Module):
 
     def __init__(self, config: ModelConfig, vector_size: int) -> None:
         super().__init__()
-        size = config.embedding_size
+        self.config, size = config, config.embedding_size
         self.characters = CharacterCNN(config) if config.characters else None
-        inputs = vector_size + (config.character_channels if config.characters else 0)
-        self.layers = nn.Sequential(
-            Dropout(config),
-            nn.Linear(inputs, size, bias=False),
-            *(Highway(size) for _ in range(config.highway_layers)),
-            nn.LayerNorm(size) if config.residual else nn.Identity(),
+        channels = config.character_channels if config.characters else 0
+        inputs, outputs = vector_size + channels, size
+        if not config.project_characters:
+            inputs, outputs = vector_size, size - channels
+        self.layers = nn.ModuleList(
+            [
+                Dropout(config),
+                nn.Linear(inputs, outputs, bias=False),
+                *(Highway(config, size) for _ in range(config.highway_layers)),
+                nn.LayerNorm(size) if config.residual else nn.Identity(),
+            ]
         )
 
+    def _tokens(self, batch: Batch) -> Tensor:
+        """[U, E]"""
+        dropout, project, *refinements = self.layers
+        x = dropout(batch.vectors)
+        if self.characters is None:
+            x = project(x)
+        else:
+            spelling = self.characters(batch.characters)
+            if self.config.character_dropout is None:
+                spelling = dropout(spelling)
+            if self.config.project_characters:
+                x = project(torch.cat([x, spelling], dim=-1))
+            else:
+                x = torch.cat([project(x), spelling], dim=-1)
+        for refine in refinements:
+            x = refine(x)
+        return x
+
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        tokens = batch.vectors
-        if self.characters is not None:
-            tokens = torch.cat([tokens, self.characters(batch.characters)], dim=-1)
-        table = self.layers(tokens)  # [U, E]
+        table = self._tokens(batch)
         # In float32, because a common word's gradient is a sum of hundreds of terms.
         rows = table.float()
         context, question = F.embedding(batch.context, rows), F.embedding(batch.question, rows)

@@ -1,9 +1,7 @@
-"""From encoded text to start and end distributions.
+"""From a reading to a distribution over spans.
 
-Shapes: B questions, C context positions, Q question positions, D model width.
+Shapes: B questions, C context positions.
 """
-
-from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
@@ -12,47 +10,10 @@ from torch import Tensor, nn
 from qa_models.config import ModelConfig
 from qa_models.layers.dropout import Dropout
 from qa_models.layers.encoders import Encoder
-from qa_models.layers.masking import IMPOSSIBLE, masked_softmax, weighted_sum
+from qa_models.layers.masking import IMPOSSIBLE, weighted_sum
+from qa_models.layers.pointers import MultiplicativePointer, Pointer, QuestionPooling, Reading
 from qa_models.layers.recurrent import BiLSTM
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What the model has made of a batch before it points."""
-
-    attended: Tensor  # [B, C, D or 4D]
-    modeled: Tensor  # [B, C, D]
-    question: Tensor  # [B, Q, D]
-    evidence: Tensor  # [B, Q, D], what the context says of each question word
-    context_mask: Tensor  # [B, C]
-    question_mask: Tensor  # [B, Q]
-
-
-class QuestionPooling(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.importance = nn.Linear(width, 1, bias=False)
-
-    def forward(self, question: Tensor, mask: Tensor) -> Tensor:
-        return weighted_sum(masked_softmax(self.importance(question)[..., 0], mask), question)
-
-
-class Pointer(nn.Module):
-    """A logit for each context position."""
-
-    def __init__(self, config: ModelConfig, attended_size: int) -> None:
-        super().__init__()
-        self.from_attended = nn.Linear(attended_size, 1, bias=False)
-        self.from_states = nn.Linear(config.width, 1, bias=False)
-        self.pooling = QuestionPooling(config.width) if config.question_pointer else None
-        self.bilinear = nn.Linear(config.width, config.width) if config.question_pointer else None
-
-    def forward(self, reading: Reading, states: Tensor) -> Tensor:
-        logits = self.from_attended(reading.attended).float() + self.from_states(states)
-        if self.pooling is not None and self.bilinear is not None:
-            query = self.bilinear(self.pooling(reading.question, reading.question_mask))
-            logits = logits + states @ (query[..., None] * states.shape[-1] ** -0.5)
-        return logits[..., 0].masked_fill(~reading.context_mask, IMPOSSIBLE)
+from qa_models.layers.spans import Independent, Pairing, SpanDistribution
 
 
 class Answerability(nn.Module):
@@ -87,23 +48,34 @@ class Answerability(nn.Module):
 
 
 class SpanHead(nn.Module):
-    """Points at the start, and at the end after one more modeling layer."""
+    """Points at the start and at the end; in BiDAF's layout, after one more layer for the end."""
 
     def __init__(self, config: ModelConfig, attended_size: int) -> None:
         super().__init__()
-        self.start = Pointer(config, attended_size)
-        self.end_encoder = Encoder(config, "modeling", config.width, depth=1)
-        self.end = Pointer(config, attended_size)
+        bidaf = config.layout == "bidaf"
+        self.start = _pointer(config, attended_size)
+        self.end_encoder = Encoder(config, config.end, config.width) if bidaf else None
+        self.end = _pointer(config, attended_size)
         self.answerability = Answerability(config) if config.answerability_head else None
+        self.pairing = Pairing(config) if config.span_head != "independent" else None
 
-    def forward(self, reading: Reading) -> Tensor:
-        """Log-probabilities [B, 2, C] of start and end."""
-        states = [reading.modeled, self.end_encoder(reading.modeled, reading.context_mask)]
+    def forward(self, reading: Reading) -> SpanDistribution:
+        states = [reading.for_start, reading.for_end]
+        if self.end_encoder is not None:
+            states[1] = self.end_encoder(states[1], reading.context_mask)
         logits = [self.start(reading, states[0]), self.end(reading, states[1])]
-        both = torch.stack(logits, dim=1)
+        both = torch.stack(logits, dim=1)  # [B, 2, C]
         if self.answerability is not None:
             # Position 0 is ruled out, but less firmly than padding, for a context with no words.
             spans = [F.pad(x[:, 1:], (1, 0), value=IMPOSSIBLE / 2) for x in logits]
             no_answer = self.answerability(reading, states, spans)
             both = torch.cat([no_answer[..., None], both[..., 1:]], dim=-1)
-        return both.log_softmax(dim=-1)
+        if self.pairing is not None:
+            return self.pairing(both, states, reading.context_mask)
+        return Independent(both.log_softmax(dim=-1))
+
+
+def _pointer(config: ModelConfig, attended_size: int) -> nn.Module:
+    if config.layout == "joint":
+        return MultiplicativePointer(config.width)
+    return Pointer(config, attended_size)

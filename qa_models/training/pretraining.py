@@ -1,4 +1,7 @@
-"""Pretraining: name every word of a training context in which a few were replaced."""
+"""Pretraining: name every word of a training text in which a few were replaced.
+
+Shapes: B questions, C positions of the text in the context's role, D model width.
+"""
 
 from dataclasses import replace
 
@@ -7,30 +10,38 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from qa_models.config import TrainingConfig
 from qa_models.data.batches import Batch, look_up, word_ids
 from qa_models.data.corpus import FIRST_WORD, Corpus, Ints
+from qa_models.model import Reader
 
 MOST_REPLACED = 5
 # Word ids are frequency ranks, as an adaptive softmax needs. Rarer words share the last class.
 CLASSES = 20_000
 
 
-def corrupted_batch(
-    corpus: Corpus, questions: Ints, rng: np.random.Generator
-) -> tuple[Batch, Tensor]:
-    """A batch with a run of 1 to 5 random words in each context, and the true word ids [B, C]."""
-    context, question = word_ids(corpus.train, questions)
-    batch = look_up(corpus.vocabulary, context, question, corpus.train.span[questions])
+def pretraining_schedule(config: TrainingConfig, steps: int) -> TrainingConfig:
+    """Not the task's optimizer, so that trials which differ only in that can share the result."""
+    return TrainingConfig(
+        optimizer="adamw",
+        learning_rate=config.pretraining_rate,
+        warmup_steps=min(200, steps // 10),
+        gradient_clip=1,
+    )
 
-    words = corpus.train.context_lengths[questions] - 1
+
+def corrupted(batch: Batch, corpus: Corpus, rng: np.random.Generator) -> Batch:
+    """With a run of 1 to 5 random words in each context."""
+    size, length = batch.context.shape
+    words = batch.context_mask.sum(dim=1).numpy() - 1
     count = rng.integers(1, np.minimum(MOST_REPLACED, words) + 1)
     first = rng.integers(1, words - count + 2)
-    place = np.arange(context.shape[1]) - first[:, None]  # [B, C], within the replaced run
+    place = np.arange(length) - first[:, None]  # [B, C], within the replaced run
     # Each context gets five new rows in the batch's tables, of which it uses `count`.
-    new_rows = len(batch.vectors) + MOST_REPLACED * np.arange(len(questions))[:, None] + place
+    new_rows = len(batch.vectors) + MOST_REPLACED * np.arange(size)[:, None] + place
     replaced = (place >= 0) & (place < count[:, None])
     meanings, spellings = rng.integers(
-        FIRST_WORD, corpus.manifest.training_words, (2, MOST_REPLACED * len(questions))
+        FIRST_WORD, corpus.manifest.training_words, (2, MOST_REPLACED * size)
     )
 
     def extended(table: Tensor, rows: np.ndarray) -> Tensor:
@@ -44,7 +55,7 @@ def corrupted_batch(
         lower=extended(batch.lower, vocabulary.lower[meanings]),
         stem=extended(batch.stem, vocabulary.stem[meanings]),
         context=torch.from_numpy(np.where(replaced, new_rows, batch.context.numpy())),
-    ), torch.from_numpy(context).long()
+    )
 
 
 class WordHead(nn.Module):
@@ -63,3 +74,27 @@ class WordHead(nn.Module):
         with torch.autocast(states.device.type, enabled=False):
             normalised = F.layer_norm(states[real].float(), states.shape[-1:])
             return self.softmax(normalised, words[real].clamp(max=self.classes - 1)).loss
+
+
+def restoration_loss(
+    model: Reader,
+    head: WordHead,
+    corpus: Corpus,
+    questions: Ints,
+    rng: np.random.Generator,
+    *,
+    both: bool,
+) -> Tensor:
+    """Of restoring the contexts and, if `both`, the questions too, with the roles swapped."""
+    device = next(model.parameters()).device
+
+    def restoring(batch: Batch, words: Ints) -> Tensor:
+        return head(model.read(batch.to(device)).for_end, torch.from_numpy(words).long().to(device))
+
+    context, question = word_ids(corpus.train, questions)
+    clean = look_up(corpus.vocabulary, context, question, corpus.train.span[questions])
+    batch = corrupted(clean, corpus, rng)
+    if not both:
+        return restoring(batch, context)
+    swapped = corrupted(batch.swapped(), corpus, rng)
+    return (restoring(swapped.swapped(), context) + restoring(swapped, question)) / 2

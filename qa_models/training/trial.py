@@ -18,18 +18,28 @@ from qa_models.evaluation import Evaluation, Judge
 from qa_models.inference import predict
 from qa_models.progress import STATE, Progress
 from qa_models.storage import write_whole
+from qa_models.training.sharing import SharedPretraining
 from qa_models.training.trainer import Trainer
 
 SAVE_SECONDS = 60
 
 
 class Trial:
-    """Continues whatever `folder` holds. Evaluates at each milestone, each epoch and the end."""
+    """Continues whatever `folder` holds. Evaluates at each milestone, each epoch and the end.
+
+    Trials that are given one `shared` folder run each pretraining set-up once between them.
+    """
 
     def __init__(
-        self, config: Config, corpus: Corpus, folder: Path, milestones: Collection[int] = ()
+        self,
+        config: Config,
+        corpus: Corpus,
+        folder: Path,
+        milestones: Collection[int] = (),
+        shared: Path | None = None,
     ) -> None:
         self.trainer = Trainer(config, corpus)
+        self._shared = SharedPretraining(shared, self.trainer) if shared else None
         self.progress = Progress(budget=self.trainer.budget)
         self._folder = folder
         self._judge = Judge(corpus)
@@ -50,8 +60,10 @@ class Trial:
         if self.progress.over:
             return
         self._clock = time.monotonic()
-        milestone = next(m for m in self._milestones if m > trainer.seen)
         pretraining = trainer.pretraining
+        if pretraining and self._shared and not self._must_pretrain(self._shared, seconds):
+            return
+        milestone = next(m for m in self._milestones if m > trainer.seen)
         losses = [trainer.step()]
         while (
             trainer.seen < milestone
@@ -61,14 +73,19 @@ class Trial:
             losses.append(trainer.step())
 
         loss = torch.stack(losses).mean().item()
-        self._note(diverged=not math.isfinite(loss))
+        self._note(
+            diverged=not math.isfinite(loss),
+            training_seconds=self.progress.training_seconds + time.monotonic() - self._clock,
+        )
         if self.progress.diverged:
             return
+        if pretraining and not trainer.pretraining and self._shared:
+            self._shared.give()
         self._log.add_scalar(
             "pretraining/loss" if pretraining else "train/loss", loss, trainer.seen
         )
         self._log.add_scalar("train/learning_rate", trainer.rate, trainer.seen)
-        if trainer.seen >= milestone:
+        if trainer.seen >= milestone and not pretraining:
             self.evaluate()
         elif time.monotonic() > self._saved + SAVE_SECONDS:
             self.save()
@@ -76,7 +93,9 @@ class Trial:
     def evaluate(self) -> None:
         """Score the averaged weights on dev, unless that is done, and keep them if the best yet."""
         trainer, corpus, earlier = self.trainer, self.trainer.corpus, self.progress.evaluations
-        if self.progress.diverged or trainer.seen == (earlier[-1].questions if earlier else 0):
+        # Until pretraining is over, the head has learned nothing.
+        known = max(trainer.pretraining_budget, earlier[-1].questions if earlier else 0)
+        if self.progress.diverged or trainer.seen <= known:
             return
         probabilities = predict(trainer.average, corpus.vocabulary, corpus.dev)
         if not np.isfinite(probabilities).all():
@@ -104,6 +123,18 @@ class Trial:
 
     def close(self) -> None:
         self._log.close()
+        if self._shared:
+            self._shared.release()
+
+    def _must_pretrain(self, shared: SharedPretraining, seconds: float) -> bool:
+        """Not while another trial is at it, and not if one has left its result."""
+        if not shared.claim(seconds):
+            return False
+        before = self.trainer.seen
+        if not shared.take():
+            return True
+        self._note(reused_questions=self.trainer.seen - before)
+        return False
 
     def _beats_checkpoint(self, evaluation: Evaluation) -> bool:
         path = self._folder / CHECKPOINT

@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from benchmarks.plain_bidaf import PlainBiDAF
 from qa_models.config import ModelConfig
 from qa_models.data.batches import make_batch, word_ids
-from qa_models.layers.blocks import SelfAttention
+from qa_models.layers.attention import SelfAttention
 from qa_models.layers.dropout import Dropout
 from qa_models.layers.matching import match_features
 from qa_models.layers.recurrent import BiLSTM

@@ -4,6 +4,7 @@ import pytest
 from optuna.trial import TrialState
 
 from qa_models.progress import Progress
+from search.lineup import Lineup
 from search.proposals import Proposer
 from search.records import PLAN, Plan, Run
 from search.spaces import Space
@@ -35,7 +36,7 @@ def run(tmp_path):
 
 
 def proposer(run, most=None):
-    return Proposer(run, budget=100, most_trials=most, may_start=lambda: True)
+    return Proposer(Lineup(run, run.space.cells(), 100, most, lambda: True), run.space)
 
 
 def play(searcher, run, status="completed", score=lambda config: 50, questions=100):

@@ -20,7 +20,7 @@ def test_batches_are_of_similar_length_and_differ_between_epochs(corpus):
 
 
 def test_prediction_covers_each_question_once(corpus):
-    assert sorted(np.concatenate(prediction_order(corpus.dev))) == list(range(len(corpus.dev)))
+    assert sorted(np.concatenate(prediction_order(corpus.dev, 500))) == list(range(len(corpus.dev)))
 
 
 def test_a_batch_holds_its_contexts_vectors(corpus):

@@ -1,0 +1,118 @@
+"""Which combinations of options make sense."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, get_args
+
+from qa_models.config.fields import spelled
+from qa_models.config.model import ModelConfig
+from qa_models.config.training import TrainingConfig
+
+
+class Combination(TrainingConfig, ModelConfig):
+    """Values that are each valid, but are not yet known to fit together."""
+
+
+class Need(NamedTuple):
+    wording: str
+    met: Callable[[Combination], bool]
+
+
+def _uses(config: Combination, *kinds: str) -> bool:
+    return any(stack.kind in kinds for stack in config.stacks)
+
+
+def _has_blocks(config: Combination) -> bool:
+    return any(stack.kind != "lstm" for stack in config.stacks)
+
+
+_FLOW = Need("layout=bidaf or qanet", lambda c: c.layout != "joint")
+_CHARACTERS = Need("characters=true", lambda c: c.characters)
+_CONVOLUTION_BLOCKS = Need(
+    "a contextual_encoder or modeling_encoder of conv_transformer or qanet",
+    lambda c: _uses(c, "conv_transformer", "qanet"),
+)
+
+# What an option needs in order to have any effect. An option comes after those that it needs.
+NEEDS = {
+    "character_dropout": _CHARACTERS,
+    "project_characters": _CHARACTERS,
+    "contextual_width": Need(
+        "a contextual_encoder other than lstm", lambda c: c.contextual_encoder != "lstm"
+    ),
+    "contextual_shared": Need("contextual_layers above 1", lambda c: c.contextual_layers > 1),
+    "modeling_encoder": _FLOW,
+    "modeling_layers": _FLOW,
+    "modeling_width": Need(
+        "a modeling_encoder other than lstm", lambda c: c.modeling_encoder != "lstm"
+    ),
+    "modeling_shared": Need(
+        "layout=bidaf or qanet, and modeling_layers above 1",
+        lambda c: _FLOW.met(c) and c.modeling_layers > 1,
+    ),
+    "end_encoder": Need("layout=bidaf", lambda c: c.layout == "bidaf"),
+    "positions": Need("a contextual_encoder or modeling_encoder other than lstm", _has_blocks),
+    "second_positions": _CONVOLUTION_BLOCKS,
+    "stochastic_depth": _CONVOLUTION_BLOCKS,
+    "block_norm": _CONVOLUTION_BLOCKS,
+    "convolution": _FLOW,
+    "convolution_to_output": Need(
+        "convolution=after_attention and layout=bidaf",
+        lambda c: c.convolution == "after_attention" and c.layout == "bidaf",
+    ),
+    "attention_highway": _FLOW,
+    "activation": Need(
+        "highway_layers, attention_highway, a convolution or an encoder other than lstm",
+        lambda c: (
+            c.highway_layers > 0 or c.attention_highway or c.convolution != "none" or _has_blocks(c)
+        ),
+    ),
+    "self_attention": _FLOW,
+    "question_pointer": _FLOW,
+    "answerability_head": _FLOW,
+    "epsilon": Need("optimizer=adam or adamw", lambda c: c.optimizer != "adadelta"),
+    "drop_factor": Need("drop_share above 0", lambda c: c.drop_share > 0),
+    "pretraining_rate": Need("pretraining other than none", lambda c: c.pretraining != "none"),
+}
+
+
+def default(name: str) -> object:
+    return Combination.model_fields[name].default
+
+
+def choices(name: str) -> tuple[object, ...]:
+    """Every value of an option that is a switch or a name; nothing for a number."""
+    kind = Combination.model_fields[name].annotation
+    if kind is bool:
+        return (False, True)
+    parts = [value for part in get_args(kind) for value in get_args(part) or [part]]
+    names = tuple(part for part in parts if isinstance(part, str))
+    return (None, *names) if names and default(name) is None else names
+
+
+def objections(config: Combination) -> Iterator[str]:
+    """Each reason why these options do not fit together, naming the fields."""
+    for name, need in NEEDS.items():
+        if getattr(config, name) != default(name) and not need.met(config):
+            yield f"{name}={spelled(getattr(config, name))} needs {need.wording}"
+    if config.convolution_kernel % 2 == 0:
+        yield f"convolution_kernel must be odd, not {config.convolution_kernel}"
+    if config.decay_share and config.drop_share:
+        yield "decay_share and drop_share are two ways to end the schedule; set one of them to 0"
+    if config.characters and config.character_channels < len(config.character_kernel):
+        yield "character_channels must be at least the number of widths in character_kernel"
+    if not config.project_characters and config.character_channels >= config.embedding_size:
+        yield (
+            f"with project_characters=false, character_channels ({config.character_channels}) "
+            f"must be less than embedding_size ({config.embedding_size})"
+        )
+    for name, width in _attended_widths(config).items():
+        if width % config.attention_heads:
+            yield f"attention_heads ({config.attention_heads}) must divide {name} ({width})"
+
+
+def _attended_widths(config: Combination) -> dict[str, int]:
+    blocks = [stack for stack in config.stacks if stack.kind != "lstm"]
+    widths = {f"{stack.role}_width": stack.width for stack in blocks if stack.width}
+    if config.self_attention or any(stack.width is None for stack in blocks):
+        widths["twice hidden_size"] = config.width
+    return widths

@@ -1,0 +1,66 @@
+"""The options of training."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from qa_models.config.fields import Options
+
+
+class TrainingConfig(Options):
+    """How a model is trained. The defaults are the baseline's."""
+
+    epochs: float = Field(30, gt=0, le=10_000)
+    """The budget, in passes over the training questions, pretraining included."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Seeds the weights, the dropout and the order of the data."""
+    batch_size: int = Field(64, ge=1, le=4096)
+    """Questions in a batch."""
+    accumulation: int = Field(1, ge=1, le=256)
+    """Batches whose gradients are averaged for one step."""
+    unanswerable_weight: float = Field(1, gt=0, le=100)
+    """What an unanswerable question counts for in the loss. An answerable one counts for 1."""
+    soft_loss_weight: float = Field(0, ge=0, le=100)
+    """Weight of a penalty on the expected number of words wrongly in or out of the answer."""
+
+    optimizer: Literal["adadelta", "adam", "adamw"] = "adadelta"
+    """Each has its own usual rate and decay."""
+    learning_rate: float | None = Field(None, gt=0)
+    """The peak rate. `none` means 0.5 for Adadelta and 0.002 for the others."""
+    weight_decay: float | None = Field(None, ge=0)
+    """Decay of weight matrices. `none` means 0.05 for AdamW and 0 for the others."""
+    beta1: float = Field(0.9, ge=0, lt=1)
+    """Adam's and AdamW's first moment."""
+    beta2: float = Field(0.98, ge=0, lt=1)
+    """Their second moment."""
+    epsilon: float = Field(1e-8, gt=0, le=1)
+    """Added to the denominator of their step."""
+    gradient_centralisation: bool = False
+    """Subtract from the gradient of each output unit's weights its mean."""
+    gradient_clip: float = Field(5, gt=0)
+    """The largest norm of a step's gradient."""
+
+    warmup_steps: int = Field(0, ge=0)
+    """Steps over which the rate rises from zero, counted from the end of any pretraining."""
+    decay_share: float = Field(0, ge=0, le=1)
+    """The last share of the budget, over which the rate falls linearly to zero."""
+    drop_share: float = Field(0, ge=0, le=1)
+    """The last share of the budget, for which the rate drops at once. Not with `decay_share`."""
+    drop_factor: float = Field(0.2, gt=0, lt=1)
+    """What the drop multiplies the rate by."""
+    ema_decay: float = Field(0.999, ge=0, lt=1)
+    """Decay of the moving average of the weights, which is what is evaluated and kept."""
+
+    pretraining: Literal["none", "context", "context_and_question"] = "none"
+    """First learn to restore these texts after 1 to 5 of their words were replaced."""
+    pretraining_share: float = Field(0.02, gt=0, le=0.4)
+    """The share of the budget that pretraining takes."""
+    pretraining_rate: float = Field(1e-3, gt=0)
+    """The rate of pretraining's own optimizer, AdamW."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """Of training. `auto` is bfloat16 where the hardware has it."""
+
+    @property
+    def step_size(self) -> int:
+        """Questions in a step."""
+        return self.batch_size * self.accumulation

@@ -1,0 +1,37 @@
+"""Positional encodings."""
+
+import math
+from functools import lru_cache
+
+import torch
+from torch import Tensor, nn
+
+from qa_models.config import ModelConfig
+
+LEARNED_POSITIONS = 512  # later ones, which training seldom meets, keep their sinusoids
+
+
+@lru_cache(maxsize=8)  # every block of a step asks for the same few
+def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
+    """The Transformer's encoding: [length, width]."""
+    rates = torch.exp(torch.arange(0, width, 2, device=device) * (-math.log(10_000) / width))
+    angles = torch.arange(length, device=device)[:, None] * rates
+    return torch.cat([angles.sin(), angles.cos()], dim=-1)
+
+
+class Positions(nn.Module):
+    """Adds an encoding to [B, L, D]. A learned one starts as the sinusoids."""
+
+    def __init__(self, config: ModelConfig, width: int) -> None:
+        super().__init__()
+        self.table = None
+        if config.positions == "learned":
+            start = sinusoids(LEARNED_POSITIONS, width, torch.device("cpu"))
+            self.table = nn.Parameter(start.clone())
+
+    def forward(self, x: Tensor) -> Tensor:
+        _, length, width = x.shape
+        encoding = sinusoids(length, width, x.device)
+        if self.table is not None:
+            encoding = torch.cat([self.table[:length], encoding[LEARNED_POSITIONS:]])
+        return x + encoding.to(x.dtype)

@@ -1,0 +1,64 @@
+"""Pretraining results that trials with the same set-up share, through a folder."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from safetensors.torch import save
+
+from qa_models.checkpoint import opened
+from qa_models.storage import write_whole
+from qa_models.training.trainer import Trainer
+
+# Pretraining reads none of these. Any other option, a new one too, makes a different set-up.
+TASK_OPTIONS = {
+    *("end_encoder", "span_head", "question_pointer", "answerability_head"),
+    *("convolution_to_output", "unanswerable_weight", "soft_loss_weight"),
+    *("optimizer", "learning_rate", "weight_decay", "beta1", "beta2", "epsilon"),
+    *("gradient_centralisation", "gradient_clip", "ema_decay"),
+    *("warmup_steps", "decay_share", "drop_share", "drop_factor"),
+    *("epochs", "pretraining_share"),  # they count only through the number of questions
+}
+
+
+def setup_of(trainer: Trainer) -> str:
+    """A name for everything that the result of this trainer's pretraining depends on."""
+    options = trainer.config.model_dump(exclude=TASK_OPTIONS, exclude_defaults=True)
+    setup = [options, trainer.pretraining_budget, trainer.corpus.manifest.fingerprint]
+    return hashlib.sha256(json.dumps(setup, sort_keys=True).encode()).hexdigest()[:20]
+
+
+class SharedPretraining:
+    """Whoever holds the claim pretrains. The system frees it if that process dies."""
+
+    def __init__(self, folder: Path, trainer: Trainer) -> None:
+        self._trainer = trainer
+        self._path = folder / f"{setup_of(trainer)}.safetensors"
+        self._lock = FileLock(folder / f".{self._path.stem}.lock", thread_local=False)
+
+    def claim(self, seconds: float) -> bool:
+        """Wait so long for the claim, unless it is ours already."""
+        if not self._lock.is_locked:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                self._lock.acquire(timeout=seconds)
+            except Timeout:
+                return False
+        return True
+
+    def take(self) -> bool:
+        """If there is a result, go on from it and give the claim up."""
+        if not self._path.exists():
+            return False
+        with opened(self._path, "pt") as file:
+            self._trainer.adopt({name: file.get_tensor(name) for name in file.offset_keys()})
+        self.release()
+        return True
+
+    def give(self) -> None:
+        write_whole(self._path, save(self._trainer.pretrained()))
+        self.release()
+
+    def release(self) -> None:
+        self._lock.release()

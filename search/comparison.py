@@ -1,0 +1,52 @@
+"""A `papers` run's scores beside the published ones."""
+
+from collections.abc import Sequence
+from statistics import fmean, stdev
+
+from rich import box
+from rich.table import Table
+
+from qa_models.recipes import PUBLISHED
+from search.records import Run, TrialRecord
+
+_SCORES = {"avna": "AvNA", "em": "EM", "f1": "F1"}
+
+
+def comparison(run: Run) -> Table:
+    """Only trials that spent the whole budget count, so that every row is at equal budget."""
+    table = Table(
+        title=f"{'Demo dev' if run.plan.demo else 'Dev'} scores after {run.plan.epochs:g} epochs",
+        caption="Ours: the best checkpoint on all of dev, as a mean ± s.d. over several seeds. "
+        "Published: up to 30 epochs of SQuAD 2.0, on 5,951 dev questions and another machine.",
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+    )
+    table.add_column("recipe", overflow="fold")
+    ours = [*_SCORES.values(), "q/s"]
+    for name in ("seeds", *ours, *(f"published\n{name}" for name in (*_SCORES.values(), "It/s"))):
+        table.add_column(name, justify="right", overflow="fold")
+    table.add_column("not counted", overflow="fold")
+
+    for name, published in PUBLISHED.items():
+        records = [record for record in run.trials.values() if record.options["recipe"] == name]
+        completed = [record for record in records if record.status == "completed"]
+        table.add_row(
+            name,
+            str(len(completed)),
+            *(_mean_and_spread(_scores(completed, score)) for score in _SCORES),
+            f"{fmean(r.progress.speed or 0 for r in completed):,.0f}" if completed else "",
+            *(f"{getattr(published, score):.2f}" for score in _SCORES),
+            f"{published.speed:.0f}" if published.speed else "",
+            ", ".join(record.status for record in records if record.status != "completed"),
+        )
+    return table
+
+
+def _scores(records: Sequence[TrialRecord], name: str) -> list[float]:
+    return [getattr(record.progress.best, name) for record in records]
+
+
+def _mean_and_spread(values: Sequence[float]) -> str:
+    if len(values) < 2:
+        return "".join(f"{value:.2f}" for value in values)
+    return f"{fmean(values):.2f} ± {stdev(values):.2f}"

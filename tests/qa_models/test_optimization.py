@@ -1,0 +1,53 @@
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from qa_models.config import Config
+from qa_models.recipes import recipe
+from qa_models.training.optimization import Updater, learning_rate, update_average
+from tests.support import TINY
+
+
+def test_centralised_adamw_equals_the_formula_written_out():
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Conv1d(3, 4, 2), nn.Flatten(), nn.Linear(8, 1), nn.Linear(1, 2))
+    plain = copy.deepcopy(model)
+    config = recipe("qanet-modified-1").changed({"weight_decay": 0.1, "gradient_clip": 1e9})
+    updater, rate = Updater(config, model), 0.01
+    moments = dict.fromkeys(plain.parameters(), (0, 0))
+    for step in range(1, 4):
+        x = torch.randn(5, 3, 3)
+        model(x).square().sum().backward()
+        updater.apply(rate)
+
+        gradients = torch.autograd.grad(plain(x).square().sum(), list(moments))
+        for weight, gradient in zip(moments, gradients, strict=True):
+            for unit in gradient:
+                if unit.numel() > 1:
+                    unit -= unit.sum() / unit.numel()
+            first, second = moments[weight]
+            first, second = 0.9 * first + 0.1 * gradient, 0.999 * second + 0.001 * gradient**2
+            moments[weight] = first, second
+            move = first / (1 - 0.9**step) / ((second / (1 - 0.999**step)).sqrt() + 1e-7)
+            weight.data -= rate * (move + (0.1 * weight.data if weight.dim() > 1 else 0))
+    torch.testing.assert_close(model.state_dict(), plain.state_dict())
+
+
+def test_the_rate_warms_up_holds_and_decays():
+    config = TINY.changed({"learning_rate": 1, "warmup_steps": 10, "decay_share": 0.5})
+    rates = [learning_rate(config, *at) for at in [(0, 0), (9, 0.1), (50, 0.5), (75, 0.75)]]
+    assert rates == pytest.approx([0.1, 1, 1, 0.5])
+
+
+def test_the_rate_drops_late():
+    rates = [learning_rate(Config(drop_share=0.1), 0, spent) for spent in (0, 0.89, 0.91, 1)]
+    assert rates == pytest.approx([0.5, 0.5, 0.1, 0.1])
+
+
+@pytest.mark.parametrize(("step", "kept"), [(0, 0.1), (8, 0.5), (10_000, 0.9)])
+def test_the_average_warms_up(step, kept):
+    average, model = torch.nn.PReLU(init=1).requires_grad_(False), torch.nn.PReLU(init=0)
+    update_average(average, model, 0.9, step)
+    assert average.weight.item() == pytest.approx(kept)

@@ -1,0 +1,93 @@
+"""Every option, and every choice of it, changes what a trained model predicts."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+
+from qa_models.config import Config
+from qa_models.config.rules import choices
+from qa_models.data.batches import make_batch
+from qa_models.training.trainer import Trainer
+from tests.support import exactly, shrunk, trained
+
+pytestmark = exactly
+
+# Three steps of a model with the parts that options may need.
+BASE = shrunk(
+    "bidaf-char-transformer-conv",
+    hidden_size=4,
+    embedding_size=12,
+    contextual_layers=2,
+    modeling_encoder="qanet",
+    optimizer="adam",
+    precision="float32",
+    batch_size=4,
+    epochs=0.005,
+)
+NUMBERS = {
+    "embedding_size": 10,
+    "character_size": 4,
+    "character_channels": 4,
+    "character_kernel": "5,2",
+    "character_dropout": 0.2,
+    "highway_layers": 1,
+    "hidden_size": 6,
+    "contextual_layers": 3,
+    "contextual_width": 16,
+    "modeling_layers": 1,
+    "modeling_width": 8,
+    "attention_heads": 4,
+    "stochastic_depth": 0.5,
+    "convolution_kernel": 3,
+    "dropout": 0.1,
+    "epochs": 0.004,
+    "seed": 1,
+    "batch_size": 6,
+    "accumulation": 2,
+    "unanswerable_weight": 2,
+    "soft_loss_weight": 0.1,
+    "learning_rate": 1e-3,
+    "weight_decay": 0.1,
+    "beta1": 0.5,
+    "beta2": 0.5,
+    "epsilon": 1e-3,
+    "gradient_clip": 0.01,
+    "warmup_steps": 2,
+    "decay_share": 0.9,
+    "drop_share": 0.5,
+    "drop_factor": 0.5,
+    "ema_decay": 0,
+    "pretraining_share": 0.2,
+    "pretraining_rate": 0.01,
+}
+PRETRAINED = {"pretraining": "context", "pretraining_share": 0.4}
+SETTINGS = {
+    "drop_factor": {"drop_share": 0.5},
+    "pretraining": PRETRAINED,
+    "pretraining_share": PRETRAINED,
+    "pretraining_rate": PRETRAINED,
+}
+# These mean whichever of the other choices suits.
+INDIRECT = {"end_encoder": None, "precision": "auto"}
+
+
+@cache
+def prediction(config, corpus):
+    model = trained(Trainer(config, corpus)).average.eval()
+    return model(make_batch(corpus.vocabulary, corpus.dev, np.arange(4))).exp()
+
+
+@pytest.mark.parametrize("name", Config.model_fields)
+def test_an_option_changes_the_computation(corpus, name):
+    base = BASE.changed(SETTINGS.get(name, {}))
+    values = [value for value in choices(name) if (name, value) not in INDIRECT.items()]
+    values = values or [getattr(base, name), NUMBERS[name]]
+    results = torch.stack([prediction(base.changed({name: value}), corpus) for value in values])
+    assert results.isfinite().all()
+    assert torch.pdist(results.flatten(1)).min() > 1e-5
+
+
+def test_nothing_else_does(corpus):
+    assert torch.equal(prediction.__wrapped__(BASE, corpus), prediction(BASE, corpus))
