@@ -1,8 +1,9 @@
 """The demo corpus: invented biographies, written as ordinary SQuAD files and vectors.
 
-A paragraph states shuffled facts about a few people. An unanswerable question asks for a kind of
-fact that the paragraph gives, about someone whom it names, but not for that pair; or it asks about
-a stranger. So neither position nor the answer's type solves it.
+A paragraph states shuffled facts. A near-miss question asks for a kind of fact that the paragraph
+gives, but not of that person or in that relation. So neither position nor the answer's type solves
+it. Most paragraphs are brief and about one person, which gives any model something to learn within
+seconds; the crowded ones take one that can match names.
 """
 
 import json
@@ -14,7 +15,8 @@ from typing import Any
 from qa_models.data.prepare import SourceFiles
 
 ARTICLES = {"train": 150, "dev": 12, "test": 12}
-PARAGRAPHS = 8
+PARAGRAPHS = 12
+CROWDED_EVERY = 4
 VECTOR_SIZE = 32
 
 
@@ -24,6 +26,8 @@ class _Relation:
     statements: tuple[str, ...]
     questions: tuple[str, ...]
 
+
+_Topic = tuple[str, _Relation]  # a person, and what is said or asked of them
 
 _RELATIONS = (
     _Relation(
@@ -79,7 +83,7 @@ def write_demo(folder: Path, seed: int = 0, articles: dict[str, int] = ARTICLES)
             {
                 "title": f"Chronicle {article}",
                 "paragraphs": [
-                    _paragraph(rng, pools, f"{split}-{article}-{number}", split != "test")
+                    _paragraph(rng, pools, f"{split}-{article}", number, split != "test")
                     for number in range(PARAGRAPHS)
                 ],
             }
@@ -95,14 +99,32 @@ def _typeset(template: str, **words: str) -> str:
     return template.format(**words).replace(" .", ".").replace(" ,", ",").replace(" ?", "?")
 
 
-def _paragraph(
-    rng: random.Random, pools: dict[str, list[str]], prefix: str, labelled: bool
-) -> dict[str, Any]:
-    *people, stranger = rng.sample(pools["person"], 4)
-    pairs = [(who, relation) for relation in rng.sample(_RELATIONS, 3) for who in people]
+def _brief(rng: random.Random, people: list[str]) -> tuple[list[_Topic], list[_Topic]]:
+    """The facts to state and those to ask for. One question is a near miss, and one a far one."""
+    who = rng.choice(people)
+    kinds = rng.sample(sorted({relation.kind for relation in _RELATIONS}), 3)
+    (first, near), (second, _), (far, _) = (
+        rng.sample([relation for relation in _RELATIONS if relation.kind == kind], 2)
+        for kind in kinds
+    )
+    stated = [(who, first), (who, second)]
+    rng.shuffle(stated)
+    return stated, [*stated, (who, far), *rng.randrange(2) * [(who, near)]]
+
+
+def _crowded(rng: random.Random, people: list[str]) -> tuple[list[_Topic], list[_Topic]]:
+    """Likewise, for five facts about three people, with three near misses."""
+    *named, stranger = rng.sample(people, 4)
+    pairs = [(who, relation) for relation in rng.sample(_RELATIONS, 3) for who in named]
     rng.shuffle(pairs)
     stated, unstated = pairs[:5], pairs[5:]
+    return stated, [*rng.sample(stated, 4), *unstated[:2], (stranger, stated[0][1])]
 
+
+def _paragraph(
+    rng: random.Random, pools: dict[str, list[str]], article: str, place: int, labelled: bool
+) -> dict[str, Any]:
+    stated, asked = (_brief if place % CROWDED_EVERY else _crowded)(rng, pools["person"])
     context = ""
     answers = {}
     for who, relation in stated:
@@ -115,14 +137,13 @@ def _paragraph(
         ]
         context += sentence + " "
 
-    asked = [*rng.sample(stated, 4), *unstated[:2], (stranger, stated[0][1])]
     rng.shuffle(asked)
     qas = []
     for number, (who, relation) in enumerate(asked):
         found = answers.get((who, relation), [])
         label = {"answers": found, "is_impossible": not found} if labelled else {"answers": []}
         question = _typeset(rng.choice(relation.questions), who=who)
-        qas.append({"id": f"{prefix}-{number}", "question": question, **label})
+        qas.append({"id": f"{article}-{place}-{number}", "question": question, **label})
     return {"context": context.rstrip(), "qas": qas}
 
 

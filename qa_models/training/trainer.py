@@ -38,6 +38,7 @@ class Trainer:
 
         reuse_freed_memory()
         torch.set_flush_denormal(True)  # an LSTM's fading gradients are slow to compute otherwise
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it builds a kernel for every new length
         torch.manual_seed(config.seed)
         self.model = Reader(config, corpus.vector_size)
         self._learning = nn.ModuleDict({"model": self.model})

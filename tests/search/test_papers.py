@@ -1,0 +1,121 @@
+"""`--space papers`, and pretraining shared within a search."""
+
+import pytest
+
+from qa_models.progress import Progress
+from qa_models.recipes import PUBLISHED, recipe
+from search.comparison import comparison
+from search.lineup import InOrder, Lineup
+from search.papers import Papers
+from search.records import PLAN, PRETRAINING, Plan, Run
+from search.spaces import Space
+from tests.support import SEARCH, evaluation, read_rows, refusal, run
+
+NARROW = {
+    "hidden_size": 4,
+    "embedding_size": 8,
+    "character_size": 2,
+    "character_channels": 2,
+    "contextual_width": 8,
+    "modeling_width": 8,
+    "modeling_layers": 1,
+}
+
+
+def sets(values):
+    return [f"--set={key}={value}" for key, value in values.items()]
+
+
+def test_every_recipe_runs_once_to_the_end_beside_its_published_figures(corpus, tmp_path):
+    command = [*SEARCH, "--space", "papers", "--data", corpus.folder, "--out", tmp_path]
+    command += ["--epochs", "0.1", "--seed", "7", *sets(NARROW)]
+    printed = run(command).stdout
+    rows = read_rows(tmp_path / "trials.csv")
+    assert [(row["recipe"], row["seed"]) for row in rows] == [(name, "7") for name in PUBLISHED]
+    assert {(row["status"], row["epochs"]) for row in rows} == {("completed", "0.1")}
+
+    lines = {words[0]: words[1:] for words in map(str.split, printed.splitlines()) if words}
+    for row in rows:
+        seeds, *figures = lines[row["recipe"]]
+        ours = [float(row[name]) for name in ("avna", "em", "f1", "questions_per_second")]
+        assert seeds == "1"
+        assert [float(x.replace(",", "")) for x in figures[:4]] == pytest.approx(ours, abs=0.6)
+        assert tuple(map(float, figures[4:7])) == PUBLISHED[row["recipe"]][:3]
+    assert "modeling_width=8" in refusal(command, "--set", "modeling_width=16")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    plan = {"seed": 0, "fixed": [], "source": "", "fingerprint": "", "demo": False, "versions": {}}
+    Plan(space="papers", requested=recipe("bidaf"), epochs=1, **plan).write(tmp_path / PLAN)
+    return tmp_path
+
+
+def play(folder, seeds, status=lambda number: "completed"):
+    """The numbers of the trials that one start runs. Each scores its number."""
+    search, numbers = Run(folder), []
+    searcher = InOrder(Lineup(search, search.space.cells(seeds), 100, None, lambda: True))
+    while (config := searcher.suggest("")) != searcher.FINISHED:
+        numbers.append(number := config["number"])
+        scores = (evaluation(100, number),)
+        progress = Progress(budget=100, questions=100, training_seconds=2, evaluations=scores)
+        search.update(number, status=status(number), progress=progress)
+    return numbers
+
+
+def test_more_seeds_extend_a_run_and_repeat_nothing(folder):
+    assert len(play(folder, 1, lambda n: "interrupted" if n == 5 else "completed")) == 14
+    assert play(folder, 2) == [5, *range(15, 29)]
+    assert play(folder, 2) == []
+    assert [record.config for record in Run(folder).trials.values()] == [
+        recipe(name).changed({"epochs": 1, "seed": seed}) for seed in (0, 1) for name in PUBLISHED
+    ]
+
+
+def test_the_table_averages_over_the_seeds_that_finished(folder):
+    play(folder, 2, lambda number: "diverged" if number == 2 else "completed")
+    rows = list(zip(*(column.cells for column in comparison(Run(folder)).columns), strict=True))
+    assert rows[0] == (
+        "bidaf",
+        "2",
+        *3 * ["8.00 ± 9.90"],
+        "50",
+        "68.46",
+        "57.81",
+        "61.39",
+        "212",
+        "",
+    )
+    assert (*rows[1][:3], rows[1][-1]) == ("transformer", "1", "16.00", "diverged")
+
+
+def test_a_setting_goes_to_the_recipes_that_have_its_part():
+    configs = Papers({"stochastic_depth": "0.3"}).configs()
+    deep = {name for name, c in zip(PUBLISHED, configs, strict=True) if c.stochastic_depth}
+    assert deep == {name for name in PUBLISHED if "qanet" in name or "-transformer" in name}
+
+
+@pytest.mark.parametrize("name", ["transformer", "qanet-modified-2", "bidaf-char-transformer"])
+def test_an_ablation_around_a_recipe_holds_only_distinct_models_that_make_sense(name):
+    space = Space.named("ablation", recipe(name))
+    configs = [space.config(cell) for cell in space.cells()]
+    assert len(set(configs)) == len(configs)
+    assert {config.characters for config in configs} == {False, True}
+    assert len(configs) == (36 if name == "transformer" else 756)
+
+
+def test_trials_that_differ_only_in_their_optimizer_pretrain_once(corpus, tmp_path):
+    fixed = {
+        "contextual_encoder": "lstm",
+        "modeling_encoder": "lstm",
+        "convolution": "none",
+        "convolution_kernel": 3,
+        "characters": False,
+        "pretraining": "context",
+        "pretraining_share": 0.2,
+    }
+    command = [*SEARCH, "--base", "tiny", "--data", corpus.folder, "--out", tmp_path]
+    run(command, "--epochs", 0.5, *sets(fixed))
+    reused = sorted(int(row["reused_questions"]) for row in read_rows(tmp_path / "trials.csv"))
+    assert reused == [0, *2 * [int(0.2 * Run(tmp_path).trials[1].progress.budget)]]
+    assert len(list((tmp_path / PRETRAINING).glob("*.safetensors"))) == 1
