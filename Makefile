@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint
+.PHONY: install demo docs test lint
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
@@ -14,6 +14,9 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 demo: $(INSTALLED)
 	$(BIN)/python search/run.py --space ablation --data demo --base tiny --epochs 1 --trials 8 --out $(DEMO)
 	$(BIN)/python ensemble/select.py $(DEMO)
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/generate.py
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest

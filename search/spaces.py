@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from qa_models.config import Config
@@ -23,6 +23,11 @@ class Axis:
     name: str  # of a configuration field
     choices: tuple[Value, ...]
     unless: tuple[str, Value] | None = None  # an earlier field's value that makes this one moot
+
+    def including(self, base: Config) -> "Axis":
+        """With the base's own value among the choices, so that the base itself can run."""
+        choices = dict.fromkeys([*self.choices, getattr(base, self.name)])
+        return replace(self, choices=tuple(choices))
 
     def applies(self, base: Config, chosen: Mapping[str, Value]) -> bool:
         if self.unless is None:
@@ -53,7 +58,7 @@ class Space:
     @classmethod
     def named(cls, name: str, base: Config, fixed: Collection[str] = ()) -> "Space":
         """A built-in space around `base`, without the axes that the user has `fixed`."""
-        return cls(base, tuple(axis for axis in SPACES[name] if axis.name not in fixed))
+        return cls(base, tuple(a.including(base) for a in SPACES[name] if a.name not in fixed))
 
     @property
     def columns(self) -> tuple[str, ...]:

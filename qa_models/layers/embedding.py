@@ -63,17 +63,17 @@ class Embedding(nn.Module):
     def _tokens(self, batch: Batch) -> Tensor:
         """[U, E]"""
         dropout, project, *refinements = self.layers
-        x = dropout(batch.vectors)
         if self.characters is None:
+            x = dropout(batch.vectors)
+        elif self.config.character_dropout is None:
+            x = dropout(torch.cat([batch.vectors, self.characters(batch.characters)], dim=-1))
+        else:
+            x = torch.cat([dropout(batch.vectors), self.characters(batch.characters)], dim=-1)
+        if self.config.project_characters:
             x = project(x)
         else:
-            spelling = self.characters(batch.characters)
-            if self.config.character_dropout is None:
-                spelling = dropout(spelling)
-            if self.config.project_characters:
-                x = project(torch.cat([x, spelling], dim=-1))
-            else:
-                x = torch.cat([project(x), spelling], dim=-1)
+            words, spelling = x.tensor_split([batch.vectors.shape[1]], dim=-1)
+            x = torch.cat([project(words), spelling], dim=-1)
         for refine in refinements:
             x = refine(x)
         return x

@@ -101,7 +101,8 @@ def test_an_ablation_around_a_recipe_holds_only_distinct_models_that_make_sense(
     configs = [space.config(cell) for cell in space.cells()]
     assert len(set(configs)) == len(configs)
     assert {config.characters for config in configs} == {False, True}
-    assert len(configs) == (36 if name == "transformer" else 756)
+    assert space.config(space.base_cell()) == recipe(name) in configs
+    assert len(configs) == (48 if name == "transformer" else 756)
 
 
 def test_trials_that_differ_only_in_their_optimizer_pretrain_once(corpus, tmp_path):

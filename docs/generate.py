@@ -1,0 +1,73 @@
+"""Rewrite the generated tables of docs/ from the configuration and the recipes: `make docs`."""
+
+import re
+from pathlib import Path
+
+from qa_models.config import Config, listed
+from qa_models.config.fields import spelled
+from qa_models.config.model import ModelConfig
+from qa_models.config.rules import NEEDS, choices
+from qa_models.config.training import TrainingConfig
+from qa_models.recipes import RECIPES
+
+FOLDER = Path(__file__).parent
+_BOUNDS = {"ge": "from", "gt": "above", "le": "to", "lt": "below", "multiple_of": "in steps of"}
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in [header, *rows]]
+    return "\n".join([lines[0], "|" + "---|" * len(header), *lines[1:]])
+
+
+def _allowed(name: str) -> str:
+    if named := choices(name):
+        return ", ".join(f"`{spelled(choice)}`" for choice in named)
+    field = Config.model_fields[name]
+    return " ".join(
+        f"{words} {spelled(getattr(limit, bound))}"
+        for limit in field.metadata
+        for bound, words in _BOUNDS.items()
+        if hasattr(limit, bound)
+    )
+
+
+def _options(group: type[ModelConfig | TrainingConfig]) -> str:
+    rows = []
+    for name, field in group.model_fields.items():
+        need = f" Needs {NEEDS[name].wording}." if name in NEEDS else ""
+        default = f"`{spelled(field.default)}`"
+        rows.append([f"`{name}`", default, _allowed(name), f"{field.description}{need}"])
+    return _table(["Option", "Default", "Values", "Meaning"], rows)
+
+
+def _recipes() -> str:
+    """Each as the fewest settings that turn an earlier one into it."""
+    rows: list[list[str]] = []
+    earlier: dict[str, Config] = {}
+    for name, entry in RECIPES.items():
+        changes = {other: entry.config.differences(config) for other, config in earlier.items()}
+        nearest = min(changes, key=lambda other: len(changes[other]), default=None)
+        settings = f"`{nearest}` with `{listed(changes[nearest])}`" if nearest else "The defaults"
+        rows.append([f"`{name}`", entry.summary, settings])
+        earlier[name] = entry.config
+    return _table(["Recipe", "What it is", "Settings"], rows)
+
+
+def regenerated(page: str) -> str:
+    """With what lies between `<!-- generated: NAME -->` and `<!-- end -->` made afresh."""
+    tables = {
+        "model options": _options(ModelConfig),
+        "training options": _options(TrainingConfig),
+        "recipes": _recipes(),
+    }
+    return re.sub(
+        r"(<!-- generated: ([a-z ]+) -->).*?(<!-- end -->)",
+        lambda found: f"{found[1]}\n{tables[found[2]]}\n{found[3]}",
+        page,
+        flags=re.DOTALL,
+    )
+
+
+if __name__ == "__main__":
+    for path in FOLDER.glob("*.md"):
+        path.write_text(regenerated(path.read_text(encoding="utf-8")), encoding="utf-8")
