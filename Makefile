@@ -19,7 +19,7 @@ docs: $(INSTALLED)
 	$(BIN)/python docs/generate.py
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -87,7 +87,7 @@ def test_a_folder_of_other_files_is_left_alone(command, data, tmp_path):
 def test_training_needs_no_ray_and_guards_its_folder(corpus, tmp_path, tracing):
     command = [*TRAIN, "--recipe", "tiny", "--data", corpus.folder, "--out", tmp_path]
     first = run(command, "--epochs", 0.1, env=tracing)
-    assert "on 280 questions, after 0.1 epochs" in first.stdout
+    assert f"on {len(corpus.dev)} questions, after 0.1 epochs" in first.stdout
     assert "torch" in imported(first)
     assert not imported(first) & {"ray", "optuna", "spacy", "pooch", "platformdirs"}
 

@@ -28,4 +28,4 @@ def test_the_installed_commands_run_the_demo_outside_the_checkout(tmp_path):
     assert "Demo dev" in run([programs / "qa-search"], *demo, cwd=tmp_path).stdout
     assert "Demo dev" in run([programs / "qa-ensemble"], cwd=tmp_path).stdout
     (submission,) = tmp_path.glob("runs/*/ensemble/test_submission.csv")
-    assert len(read_rows(submission)) == 672
+    assert len(read_rows(submission)) == 638

@@ -128,7 +128,7 @@ def _paragraph(
     context = ""
     answers = {}
     for who, relation in stated:
-        if rng.random() < 0.2:
+        if rng.random() < (0.2 if context else 0.5):  # or first answers would share a position
             context += _typeset(rng.choice(_ASIDES)) + " "
         what = rng.choice(pools[relation.kind])
         sentence = _typeset(rng.choice(relation.statements), who=who, what=what)

@@ -62,7 +62,7 @@ def test_pretraining_is_charged_to_the_budget_and_leaves_the_head_alone(corpus):
 
 @pytest.mark.parametrize("texts", ["context", "context_and_question"])
 def test_it_learns_to_restore_words(corpus, texts):
-    trainer = Trainer(BRIEF.changed({"pretraining": texts, "epochs": 1.5}), corpus)
+    trainer = Trainer(BRIEF.changed({"pretraining": texts, "epochs": 2}), corpus)
     losses = [trainer.step().item() for _ in range(40)]
     assert trainer.pretraining
     assert np.mean(losses[-5:]) < losses[0] - 1

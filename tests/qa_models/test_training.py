@@ -33,8 +33,9 @@ def weights(config, corpus):
 )
 def test_it_learns_and_its_checkpoint_predicts_the_same(corpus, tmp_path, changes):
     trial = finish(Trial(TINY.changed({"epochs": 3, **changes}), corpus, tmp_path))
-    assert [e.epochs for e in trial.progress.evaluations] == pytest.approx([1, 2, 3], abs=0.01)
-    assert trial.progress.best.f1 > 65  # always abstaining scores 43
+    epochs = [e.epochs for e in trial.progress.evaluations]
+    assert epochs == pytest.approx([1, 2, 3], abs=TINY.batch_size / len(corpus.train))
+    assert trial.progress.best.f1 > 75  # abstaining scores 43, and knowing an answer's kind 65
 
     checkpoint = Checkpoint.read(tmp_path / CHECKPOINT)
     assert checkpoint.header.evaluation == trial.progress.best
