@@ -10,7 +10,9 @@ class Progress(Stored):
     budget: int  # in training questions
     questions: int = 0
     seconds: float = 0
-    training_seconds: float = 0  # of those, the part not spent on evaluating
+    # Training steps alone. A run from before these were kept counts from where it resumed.
+    timed_seconds: float = 0
+    timed_questions: int = 0
     reused_questions: int = 0  # of `questions`, the pretraining that another trial ran
     evaluations: tuple[Evaluation, ...] = ()
     diverged: bool = False
@@ -22,9 +24,7 @@ class Progress(Stored):
     @property
     def speed(self) -> float | None:
         """Training questions per second."""
-        if not self.training_seconds:
-            return None
-        return (self.questions - self.reused_questions) / self.training_seconds
+        return self.timed_questions / self.timed_seconds if self.timed_seconds else None
 
     @property
     def best(self) -> Evaluation | None:

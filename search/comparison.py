@@ -1,5 +1,6 @@
 """A `papers` run's scores beside the published ones."""
 
+from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
@@ -17,27 +18,28 @@ def comparison(run: Run) -> Table:
     table = Table(
         title=f"{'Demo dev' if run.plan.demo else 'Dev'} scores after {run.plan.epochs:g} epochs",
         caption="Ours: the best checkpoint on all of dev, as a mean ± s.d. over several seeds. "
-        "Published: up to 30 epochs of SQuAD 2.0, on 5,951 dev questions and another machine.",
+        "Theirs: as published, after up to 30 epochs of SQuAD 2.0, on 5,951 dev questions and another machine.",
         box=box.SIMPLE_HEAD,
         pad_edge=False,
+        collapse_padding=True,
     )
     table.add_column("recipe", overflow="fold")
-    ours = [*_SCORES.values(), "q/s"]
-    for name in ("seeds", *ours, *(f"published\n{name}" for name in (*_SCORES.values(), "It/s"))):
+    ours = [f"our\n{name}" for name in (*_SCORES.values(), "q/s")]
+    theirs = [f"their\n{name}" for name in (*_SCORES.values(), "It/s")]
+    for name in ("seeds", *ours, *theirs):
         table.add_column(name, justify="right", overflow="fold")
-    table.add_column("not counted", overflow="fold")
 
     for name, published in PUBLISHED.items():
         records = [record for record in run.trials.values() if record.options["recipe"] == name]
         completed = [record for record in records if record.status == "completed"]
+        others = Counter(record.status for record in records if record.status != "completed")
         table.add_row(
-            name,
+            name + "".join(f" ({count} {status})" for status, count in others.items()),
             str(len(completed)),
             *(_mean_and_spread(_scores(completed, score)) for score in _SCORES),
             f"{fmean(r.progress.speed or 0 for r in completed):,.0f}" if completed else "",
             *(f"{getattr(published, score):.2f}" for score in _SCORES),
             f"{published.speed:.0f}" if published.speed else "",
-            ", ".join(record.status for record in records if record.status != "completed"),
         )
     return table
 

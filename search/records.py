@@ -106,19 +106,8 @@ class Run:
         self.plan = self.plan.model_copy(update={"seconds": seconds})
         self.plan.write(self.folder / PLAN)
         text = io.StringIO()
-        table = csv.DictWriter(
-            text,
-            [
-                "trial",
-                "status",
-                "epochs",
-                *_SCORES,
-                "seconds",
-                *self.space.columns,
-                *_RANKING,
-                *_COSTS,
-            ],
-        )
+        first = ("trial", "status", "epochs", *_SCORES, "seconds")
+        table = csv.DictWriter(text, [*first, *self.space.columns, *_RANKING, *_COSTS])
         table.writeheader()
         table.writerows(_row(record) for record in self.trials.values())
         write_whole(self.folder / TABLE, text.getvalue().encode())

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from search.driver import Outcome
 
 DEFAULT_BASE, DEFAULT_TRIALS = "fast", 20
+MOST_SEEDS = 100
 _SPACES = (*SPACES, PAPERS)
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
@@ -81,6 +82,8 @@ def _base_and_fixed(arguments: argparse.Namespace) -> tuple[Config, list[str]]:
     if arguments.space == PAPERS:
         if arguments.base:
             raise InputError("--space papers runs its own recipes; leave --base out, or use --set")
+        if arguments.seeds and arguments.seeds > MOST_SEEDS:
+            raise InputError(f"--seeds is how many to run, at most {MOST_SEEDS}; see also --seed")
         return Papers(given).configs()[0], []
     if arguments.seeds:
         raise InputError("--seeds is for --space papers; use --seed to change a search's seed")

@@ -55,6 +55,7 @@ def test_the_ensemble_script_does_not_hide_the_select_module():
         (SEARCH, ["--space", "nope"], "unknown space 'nope'"),
         (SEARCH, ["--space", "papers", "--base", "tiny"], "leave --base out"),
         (SEARCH, ["--space", "papers", "--set", "hidden_size=9"], "for recipe transformer: att"),
+        (SEARCH, ["--space", "papers", "--seeds", "1234"], "at most 100"),
         (SEARCH, ["--seeds", "2"], "--seeds is for --space papers"),
         (SEARCH, ["--base", "nope"], "unknown recipe"),
         (SEARCH, ["--time", "60"], "such as 45s, 90m"),

@@ -75,7 +75,8 @@ class Trial:
         loss = torch.stack(losses).mean().item()
         self._note(
             diverged=not math.isfinite(loss),
-            training_seconds=self.progress.training_seconds + time.monotonic() - self._clock,
+            timed_seconds=self.progress.timed_seconds + time.monotonic() - self._clock,
+            timed_questions=self.progress.timed_questions + trainer.seen - self.progress.questions,
         )
         if self.progress.diverged:
             return

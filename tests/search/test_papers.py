@@ -58,7 +58,8 @@ def play(folder, seeds, status=lambda number: "completed"):
     while (config := searcher.suggest("")) != searcher.FINISHED:
         numbers.append(number := config["number"])
         scores = (evaluation(100, number),)
-        progress = Progress(budget=100, questions=100, training_seconds=2, evaluations=scores)
+        timed = {"timed_seconds": 2, "timed_questions": 100}
+        progress = Progress(budget=100, questions=100, evaluations=scores, **timed)
         search.update(number, status=status(number), progress=progress)
     return numbers
 
@@ -75,18 +76,8 @@ def test_more_seeds_extend_a_run_and_repeat_nothing(folder):
 def test_the_table_averages_over_the_seeds_that_finished(folder):
     play(folder, 2, lambda number: "diverged" if number == 2 else "completed")
     rows = list(zip(*(column.cells for column in comparison(Run(folder)).columns), strict=True))
-    assert rows[0] == (
-        "bidaf",
-        "2",
-        *3 * ["8.00 ± 9.90"],
-        "50",
-        "68.46",
-        "57.81",
-        "61.39",
-        "212",
-        "",
-    )
-    assert (*rows[1][:3], rows[1][-1]) == ("transformer", "1", "16.00", "diverged")
+    assert rows[0] == ("bidaf", "2", *3 * ["8.00 ± 9.90"], "50", "68.46", "57.81", "61.39", "212")
+    assert rows[1][:3] == ("transformer (1 diverged)", "1", "16.00")
 
 
 def test_a_setting_goes_to_the_recipes_that_have_its_part():
