@@ -18,7 +18,8 @@ def comparison(run: Run) -> Table:
     table = Table(
         title=f"{'Demo dev' if run.plan.demo else 'Dev'} scores after {run.plan.epochs:g} epochs",
         caption="Ours: the best checkpoint on all of dev, as a mean ± s.d. over several seeds. "
-        "Theirs: as published, after up to 30 epochs of SQuAD 2.0, on 5,951 dev questions and another machine.",
+        "Theirs: as published, after up to 30 epochs of SQuAD 2.0, "
+        "on 5,951 dev questions and another machine.",
         box=box.SIMPLE_HEAD,
         pad_edge=False,
         collapse_padding=True,
@@ -51,4 +52,4 @@ def _scores(records: Sequence[TrialRecord], name: str) -> list[float]:
 def _mean_and_spread(values: Sequence[float]) -> str:
     if len(values) < 2:
         return "".join(f"{value:.2f}" for value in values)
-    return f"{fmean(values):.2f} ± {stdev(values):.2f}"
+    return f"{fmean(values):.2f}\n±{stdev(values):.2f}"

@@ -76,7 +76,7 @@ def test_more_seeds_extend_a_run_and_repeat_nothing(folder):
 def test_the_table_averages_over_the_seeds_that_finished(folder):
     play(folder, 2, lambda number: "diverged" if number == 2 else "completed")
     rows = list(zip(*(column.cells for column in comparison(Run(folder)).columns), strict=True))
-    assert rows[0] == ("bidaf", "2", *3 * ["8.00 ± 9.90"], "50", "68.46", "57.81", "61.39", "212")
+    assert rows[0] == ("bidaf", "2", *3 * ["8.00\n±9.90"], "50", "68.46", "57.81", "61.39", "212")
     assert rows[1][:3] == ("transformer (1 diverged)", "1", "16.00")
 
 
