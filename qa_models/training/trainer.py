@@ -82,6 +82,7 @@ class Trainer:
                 share = loss_of(piece) * (len(piece) / len(questions))
             share.backward()
             loss += share.detach()
+            release_spare_memory()
         (self._pretrainer if pretraining else self._updater).apply(self.rate)
         if not pretraining:
             update_average(self.average, self.model, self.config.ema_decay, self._task_steps)
@@ -89,15 +90,15 @@ class Trainer:
         self.seen += len(questions)
         if pretraining and not self.pretraining:
             self._begin_task()
-        release_spare_memory()
         return loss
 
     def _pieces(self, questions: Ints) -> list[Ints]:
         """A step's batches. On a CPU, long contexts are split further, which bounds the memory."""
         pieces = math.ceil(len(questions) / self.config.batch_size)
         if self.device.type == "cpu":
-            tokens = len(questions) * self.corpus.train.context_lengths[questions].max()
-            pieces = max(pieces, math.ceil(tokens * _footprint(self.config) / PIECE_SIZE))
+            length = int(self.corpus.train.context_lengths[questions].max())
+            size = len(questions) * length * _footprint(self.config, length)
+            pieces = max(pieces, math.ceil(size / PIECE_SIZE))
         return np.array_split(questions, min(len(questions), pieces))
 
     def _answer_loss(self, questions: Ints) -> Tensor:
@@ -173,8 +174,11 @@ class Trainer:
         self._batches = self._remaining_batches()
 
 
-def _footprint(config: ModelConfig) -> int:
+def _footprint(config: ModelConfig, length: int) -> int:
     """What a token costs in a step's memory, as the width of a four-layer model that costs so."""
     stacks = config.stacks[:2] if config.layout == "bidaf" else config.stacks  # without the head
     widths = [stack.width or config.width for stack in stacks for _ in range(stack.layers)]
-    return max(config.width, *widths, sum(widths) // 4)
+    # A layer keeps about 25 vectors for each token, and attention a row for each head besides.
+    attending = sum(stack.layers for stack in stacks if stack.kind != "lstm")
+    rows = attending * config.attention_heads * length // 25
+    return max(config.width, *widths, (sum(widths) + rows) // 4)
