@@ -1,10 +1,12 @@
 """The one kind of error that is the user's to fix."""
 
+import errno
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -12,6 +14,18 @@ from pydantic import ValidationError
 
 class InputError(Exception):
     """Bad input. Commands print the message as one line and exit with code 2."""
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return error is not None and is_disk_full(error.__cause__)
+
+
+def unknown(kind: str, name: str, known: Iterable[str], otherwise: str) -> InputError:
+    close = get_close_matches(name, known, n=1)
+    hint = f"did you mean {close[0]}?" if close else otherwise
+    return InputError(f"unknown {kind} {name!r}; {hint}")
 
 
 def first_problem(error: ValidationError) -> str:

@@ -8,7 +8,9 @@ from pydantic import BaseModel, ConfigDict
 from qa_models.data.corpus import Corpus, Ints, Split
 from qa_models.decoding import Floats, Spans, best_spans, best_threshold
 from qa_models.scoring import Scores, score_answer
+from qa_models.storage import Stored
 
+ARTICLES = "articles.json"
 _F1 = Scores._fields.index("f1")
 
 
@@ -34,6 +36,13 @@ class Evaluation(BaseModel):
         always abstaining. `span_f1` rises from the start but is blind to abstention.
         """
         return (self.tuned_f1 + self.span_f1) / 2
+
+
+class ByArticle(Stored):
+    """For each score, the points and the number of questions of every dev article."""
+
+    points: dict[str, list[float]]
+    questions: dict[str, list[int]]
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,17 @@ class Judge:
         self._texts = corpus.texts("dev")
         self._training_questions = len(corpus.train)
         self._abstaining = np.array([score_answer("", gold) for gold in self._texts.answers])
+        self._answerable = np.array([bool(gold) for gold in self._texts.answers])
         self._known: dict[tuple[int, int, int], Scores] = {}
+
+    @property
+    def abstaining_f1(self) -> float:
+        return float(self._abstaining[:, _F1].mean())
+
+    @property
+    def guessing_nll(self) -> float:
+        """Of a start and an end that are uniform over the context."""
+        return float(2 * np.log(self.split.context_lengths).mean())
 
     def outcomes(self, probabilities: Floats) -> Outcomes:
         spans = best_spans(probabilities, self.split.context_lengths)
@@ -75,8 +94,7 @@ class Judge:
         return Outcomes(spans, answering, self._abstaining)
 
     def evaluate(self, probabilities: Floats, questions_seen: int) -> Evaluation:
-        outcomes = self.outcomes(probabilities)
-        answerable = np.array([bool(gold) for gold in self._texts.answers])
+        outcomes, answerable = self.outcomes(probabilities), self._answerable
         return Evaluation(
             questions=questions_seen,
             epochs=questions_seen / self._training_questions,
@@ -84,6 +102,17 @@ class Judge:
             **mean_scores(outcomes.at(0))._asdict(),
             tuned_f1=outcomes.tuned()[1],
             span_f1=outcomes.answering[answerable, _F1].sum() / max(1, answerable.sum()),
+        )
+
+    def by_article(self, probabilities: Floats) -> ByArticle:
+        outcomes, article = self.outcomes(probabilities), self.split.article_of
+        points = dict(zip(Scores._fields, outcomes.at(0).T, strict=True))
+        counted = dict.fromkeys(points, np.ones(len(article), bool))
+        points["span_f1"] = outcomes.answering[:, _F1] * self._answerable
+        counted["span_f1"] = self._answerable
+        return ByArticle(
+            points={name: np.bincount(article, each).tolist() for name, each in points.items()},
+            questions={name: np.bincount(article, each).tolist() for name, each in counted.items()},
         )
 
     def _score(self, question: int, first: int, last: int) -> Scores:

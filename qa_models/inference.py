@@ -8,7 +8,7 @@ from qa_models.data.batches import make_batch, prediction_order
 from qa_models.data.corpus import Split, Vocabulary
 from qa_models.decoding import Floats
 from qa_models.hardware import best_device
-from qa_models.memory import release_spare_memory
+from qa_models.memory import is_out_of_memory, release_spare_memory
 from qa_models.model import Reader
 
 # A batch should fit a CPU's cache, and keep a GPU busy.
@@ -21,13 +21,25 @@ def predict(model: Reader, vocabulary: Vocabulary, split: Split) -> Floats:
 
     Always in full float32: coarser rounding varies with a batch's shape by enough to move answers.
     """
-    model.eval()
-    device = next(model.parameters()).device
+    device = next(model.eval().parameters()).device
+    tokens = BATCH_TOKENS[device.type]
+    while True:
+        try:
+            return _in_batches(model, vocabulary, split, device, tokens)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error) or tokens <= split.context_lengths.max():
+                raise
+        tokens //= 2
+
+
+def _in_batches(
+    model: Reader, vocabulary: Vocabulary, split: Split, device: torch.device, tokens: int
+) -> Floats:
     lengths = split.context_lengths
     firsts = np.cumsum(lengths) - lengths
     probabilities = np.empty((2, lengths.sum()), np.float32)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        for questions in prediction_order(split, BATCH_TOKENS[device.type]):
+        for questions in prediction_order(split, tokens):
             rows = model(make_batch(vocabulary, split, questions).to(device)).exp().cpu().numpy()
             for row, first, length in zip(rows, firsts[questions], lengths[questions], strict=True):
                 probabilities[:, first : first + length] = row[:, :length]

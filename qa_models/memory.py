@@ -1,4 +1,4 @@
-"""Steering glibc's allocator, which serves torch's CPU tensors. Elsewhere this does nothing.
+"""Running out of memory, and steering glibc's allocator, which serves torch's CPU tensors.
 
 Left alone, it maps every large tensor afresh, so that a quarter of a step goes to page faults,
 and batches of many shapes fragment the rest of its heap to twice what is in use.
@@ -12,8 +12,21 @@ from pathlib import Path
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
 _COMFORTABLE, _HEADROOM = 2_300_000_000, 600_000_000
+_OUT_OF_MEMORY = (
+    "out of memory",  # CUDA
+    "_ALLOC_FAILED",  # cuBLAS, cuDNN
+    "_ALLOCATION_FAILED",
+    "can't allocate memory",  # the CPU
+    "std::bad_alloc",
+    "could not create a primitive",  # oneDNN, which gives no reason
+)
 
 _ceiling = _COMFORTABLE
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Most of torch's allocators raise a plain RuntimeError, so the wording has to tell."""
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in _OUT_OF_MEMORY)
 
 
 def reuse_freed_memory() -> None:

@@ -14,6 +14,7 @@ class Progress(Stored):
     timed_seconds: float = 0
     timed_questions: int = 0
     reused_questions: int = 0  # of `questions`, the pretraining that another trial ran
+    evaluation_seconds: float = 0  # of the last one
     evaluations: tuple[Evaluation, ...] = ()
     diverged: bool = False
 

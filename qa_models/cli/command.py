@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from qa_models.errors import InputError
+from qa_models.errors import InputError, is_disk_full
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -31,9 +31,15 @@ def run(parser: Parser, job: Callable[[argparse.Namespace], int]) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = job(parser.parse_args())
-    except InputError as error:
-        say(f"{parser.prog}: {' '.join(str(error).splitlines())}")
-        code = BAD_INPUT
+    except (InputError, OSError) as error:
+        if is_disk_full(error):
+            say(f"{parser.prog}: the disk is full. Free some space, then run this again.")
+            code = FAILED
+        elif isinstance(error, InputError):
+            say(f"{parser.prog}: {' '.join(str(error).splitlines())}")
+            code = BAD_INPUT
+        else:
+            raise
     except KeyboardInterrupt:
         say(f"{parser.prog}: interrupted")
         code = INTERRUPTED

@@ -67,7 +67,7 @@ def _train(arguments: argparse.Namespace) -> int:
             trial.close()
 
     if trial.progress.diverged:
-        say("Training diverged: the loss is no longer finite. Try a lower learning_rate.")
+        say("Training diverged: it blew up or collapsed. Try a lower learning_rate.")
     if best := trial.progress.best:
         print(
             f"{'Demo dev' if corpus.manifest.demo else 'Dev'} F1 {best.f1:.2f}, EM {best.em:.2f}, "

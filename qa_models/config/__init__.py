@@ -1,7 +1,7 @@
 """The one description of a model and its training. Everything else derives from it."""
 
-from collections.abc import Mapping
-from difflib import get_close_matches
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Self
 
 from pydantic import ValidationError, model_validator
@@ -10,9 +10,9 @@ from qa_models.config.fields import spelled
 from qa_models.config.model import ModelConfig
 from qa_models.config.rules import NEEDS, Combination, default, objections
 from qa_models.config.training import TrainingConfig
-from qa_models.errors import InputError, first_problem
+from qa_models.errors import InputError, first_problem, unknown
 
-__all__ = ["Config", "ModelConfig", "TrainingConfig", "listed"]
+__all__ = ["Config", "ModelConfig", "TrainingConfig", "listed", "parsed"]
 
 
 class Config(Combination):
@@ -30,29 +30,49 @@ class Config(Combination):
         A part that the changes remove takes its options with it. A change to an absent part is
         refused or, with `where_apt`, left out.
         """
-        for name in changes:
-            if name not in Config.model_fields:
-                close = get_close_matches(name, Config.model_fields, n=1)
-                hint = f"did you mean {close[0]}?" if close else "docs/options.md lists them"
-                raise InputError(f"unknown option {name!r}; {hint}")
-        values = {
-            name: None if value == "none" and default(name) is None else value
-            for name, value in changes.items()
-        }
-        try:
-            draft = Combination.model_validate(dict(self) | values)
-            for name, need in NEEDS.items():
-                if (where_apt or name not in changes) and not need.met(draft):
-                    draft = draft.model_copy(update={name: default(name)})
+        draft = self.drafted(changes, where_apt=where_apt)
+        with _refusing():
             return Config.model_validate(dict(draft))
-        except ValidationError as error:
-            problem = error.errors()[0]
-            given = f", not {problem['input']!r}" if problem["loc"] else ""
-            raise InputError(first_problem(error) + given) from None
+
+    def drafted(self, changes: Mapping[str, object], *, where_apt: bool = False) -> Combination:
+        """As `changed`, but the options need not yet fit together."""
+        with _refusing():
+            draft = Combination.model_validate(dict(self) | _known(changes))
+        for name, need in NEEDS.items():
+            resettable = where_apt or name not in changes
+            if resettable and getattr(draft, name) != default(name) and not need.met(draft):
+                draft = draft.model_copy(update={name: default(name)})
+        return draft
 
     def differences(self, other: "Config") -> dict[str, object]:
         """Our values of the options on which `other` differs."""
         return {name: value for name, value in self if value != getattr(other, name)}
+
+
+def parsed(name: str, text: str) -> object:
+    """One option's value, whatever the others are."""
+    with _refusing():
+        return getattr(Combination.model_validate(_known({name: text})), name)
+
+
+def _known(changes: Mapping[str, object]) -> dict[str, object]:
+    for name in changes:
+        if name not in Config.model_fields:
+            raise unknown("option", name, Config.model_fields, "docs/options.md lists them")
+    return {
+        name: None if value == "none" and default(name) is None else value
+        for name, value in changes.items()
+    }
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        problem = error.errors()[0]
+        given = f", not {problem['input']!r}" if problem["loc"] else ""
+        raise InputError(first_problem(error) + given) from None
 
 
 def listed(values: Mapping[str, object]) -> str:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 
 import numpy as np
@@ -13,7 +13,7 @@ from qa_models.config import Config, ModelConfig
 from qa_models.data.batches import make_batch, training_order
 from qa_models.data.corpus import Corpus, Ints
 from qa_models.hardware import best_device, trains_in_bfloat16
-from qa_models.memory import release_spare_memory, reuse_freed_memory
+from qa_models.memory import is_out_of_memory, release_spare_memory, reuse_freed_memory
 from qa_models.model import Reader
 from qa_models.training.losses import answer_loss
 from qa_models.training.optimization import Updater, learning_rate, update_average
@@ -35,6 +35,7 @@ class Trainer:
         self.bfloat16 = trains_in_bfloat16(config, self.device)
         self.budget = budget(config, corpus)
         self.steps = self.seen = self.pretraining_budget = 0
+        self.piece_tokens = 2**62  # the most in one piece, which falls if memory runs out
 
         reuse_freed_memory()
         torch.set_flush_denormal(True)  # an LSTM's fading gradients are slow to compute otherwise
@@ -64,10 +65,10 @@ class Trainer:
     def rate(self) -> float:
         if self.pretraining:
             return learning_rate(self._pretrainer.config, self.steps, 0)
-        return learning_rate(self.config, self._task_steps, self.seen / self.budget)
+        return learning_rate(self.config, self.task_steps, self.seen / self.budget)
 
     @property
-    def _task_steps(self) -> int:
+    def task_steps(self) -> int:
         return max(0, self.steps - self._pretraining_steps)
 
     def step(self) -> Tensor:
@@ -75,28 +76,42 @@ class Trainer:
         pretraining = self.pretraining
         limit = self.pretraining_budget if pretraining else self.budget
         questions = next(self._batches)[: limit - self.seen]
-        loss_of = self._word_loss if pretraining else self._answer_loss
-        loss = torch.zeros((), device=self.device)
-        for piece in self._pieces(questions):
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-                share = loss_of(piece) * (len(piece) / len(questions))
-            share.backward()
-            loss += share.detach()
-            release_spare_memory()
+        loss = self._gradient(questions, self._word_loss if pretraining else self._answer_loss)
         (self._pretrainer if pretraining else self._updater).apply(self.rate)
         if not pretraining:
-            update_average(self.average, self.model, self.config.ema_decay, self._task_steps)
+            update_average(self.average, self.model, self.config.ema_decay, self.task_steps)
         self.steps += 1
         self.seen += len(questions)
         if pretraining and not self.pretraining:
             self._begin_task()
         return loss
 
-    def _pieces(self, questions: Ints) -> list[Ints]:
+    def _gradient(self, questions: Ints, loss_of: Callable[[Ints], Tensor]) -> Tensor:
+        """Sum the gradient of the mean loss piece by piece, in smaller ones if memory runs out."""
+        length = int(self.corpus.train.context_lengths[questions].max())
+        while True:
+            pieces = self._pieces(questions, length)
+            try:
+                shares = [self._backward(p, loss_of, len(p) / len(questions)) for p in pieces]
+                return torch.stack(shares).sum()
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error) or len(pieces[0]) == 1:
+                    raise
+            self._learning.zero_grad()
+            self.piece_tokens = len(pieces[0]) // 2 * length
+
+    def _backward(self, piece: Ints, loss_of: Callable[[Ints], Tensor], weight: float) -> Tensor:
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            share = loss_of(piece) * weight
+        share.backward()
+        release_spare_memory()
+        return share.detach()
+
+    def _pieces(self, questions: Ints, length: int) -> list[Ints]:
         """A step's batches. On a CPU, long contexts are split further, which bounds the memory."""
-        pieces = math.ceil(len(questions) / self.config.batch_size)
+        largest = min(self.config.batch_size, max(1, self.piece_tokens // length))
+        pieces = math.ceil(len(questions) / largest)
         if self.device.type == "cpu":
-            length = int(self.corpus.train.context_lengths[questions].max())
             size = len(questions) * length * _footprint(self.config, length)
             pieces = max(pieces, math.ceil(size / PIECE_SIZE))
         return np.array_split(questions, min(len(questions), pieces))
@@ -142,6 +157,7 @@ class Trainer:
         """All that `resume` needs to go on as if training had never paused."""
         state = {
             "random.cpu": torch.get_rng_state(),
+            "piece_tokens": torch.tensor(self.piece_tokens),
             **self._learning.state_dict(prefix="learning."),
             **self.average.state_dict(prefix="average."),
             **self._updater.state("optimizer."),
@@ -159,6 +175,7 @@ class Trainer:
         self.average.load_state_dict(part("average."))
         self._updater.resume(part("optimizer."))
         self._pretrainer.resume(part("pretrainer."))
+        self.piece_tokens = int(state.get("piece_tokens", self.piece_tokens))
         torch.set_rng_state(state["random.cpu"])
         if self.device.type == "cuda" and "random.cuda" in state:
             torch.cuda.set_rng_state(state["random.cuda"])

@@ -9,19 +9,21 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import save
-from tensorboardX import SummaryWriter
 
 from qa_models.checkpoint import CHECKPOINT, Checkpoint, Header, opened, read_header
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
-from qa_models.evaluation import Evaluation, Judge
+from qa_models.evaluation import ARTICLES, Evaluation, Judge
 from qa_models.inference import predict
 from qa_models.progress import STATE, Progress
 from qa_models.storage import write_whole
+from qa_models.training.collapse import blew_up, collapsed
+from qa_models.training.log import Log
 from qa_models.training.sharing import SharedPretraining
 from qa_models.training.trainer import Trainer
 
 SAVE_SECONDS = 60
+_LOGGED = ("nll", "f1", "em", "avna", "tuned_f1", "span_f1", "score")
 
 
 class Trial:
@@ -49,9 +51,7 @@ class Trial:
             with opened(folder / STATE, "pt") as file:
                 self.progress = Progress.model_validate(json.loads(file.metadata()["spansearch"]))
                 self.trainer.resume({name: file.get_tensor(name) for name in file.offset_keys()})
-        folder.mkdir(parents=True, exist_ok=True)
-        # An absolute path, or tensorboardX would take a folder named "s3:..." for a bucket.
-        self._log = SummaryWriter(str(folder.absolute() / "tensorboard"), flush_secs=20)
+        self._log = Log(folder / "tensorboard")
         self._saved = self._clock = time.monotonic()
 
     def advance(self, seconds: float) -> None:
@@ -82,10 +82,8 @@ class Trial:
             return
         if pretraining and not trainer.pretraining and self._shared:
             self._shared.give()
-        self._log.add_scalar(
-            "pretraining/loss" if pretraining else "train/loss", loss, trainer.seen
-        )
-        self._log.add_scalar("train/learning_rate", trainer.rate, trainer.seen)
+        phase = "pretraining" if pretraining else "train"
+        self._log.add(trainer.seen, {f"{phase}/loss": loss, "train/learning_rate": trainer.rate})
         if trainer.seen >= milestone and not pretraining:
             self.evaluate()
         elif time.monotonic() > self._saved + SAVE_SECONDS:
@@ -98,6 +96,7 @@ class Trial:
         known = max(trainer.pretraining_budget, earlier[-1].questions if earlier else 0)
         if self.progress.diverged or trainer.seen <= known:
             return
+        self._clock = started = time.monotonic()
         probabilities = predict(trainer.average, corpus.vocabulary, corpus.dev)
         if not np.isfinite(probabilities).all():
             self._note(diverged=True)
@@ -112,9 +111,15 @@ class Trial:
             )
             weights = {name: w.cpu().numpy() for name, w in trainer.average.state_dict().items()}
             Checkpoint(header, weights, probabilities).write(self._folder / CHECKPOINT)
-        for name in ("nll", "f1", "em", "avna", "tuned_f1", "span_f1", "score"):
-            self._log.add_scalar(f"dev/{name}", getattr(evaluation, name), trainer.seen)
-        self._note(evaluations=(*earlier, evaluation))
+        if trainer.seen >= trainer.budget:
+            self._judge.by_article(probabilities).write(self._folder / ARTICLES)
+        self._log.add(trainer.seen, {f"dev/{name}": getattr(evaluation, name) for name in _LOGGED})
+        self._note(
+            evaluations=(*earlier, evaluation),
+            evaluation_seconds=time.monotonic() - started,
+            diverged=blew_up(evaluation, trainer.task_steps, self._judge.guessing_nll)
+            or collapsed([*earlier, evaluation], self._judge.abstaining_f1),
+        )
         self.save()
 
     def save(self) -> None:
