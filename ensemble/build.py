@@ -7,7 +7,7 @@ from pathlib import Path
 from ensemble.answers import answers
 from ensemble.candidates import gather
 from ensemble.greedy import average, cross_fitted, select
-from ensemble.saved import SUMMARY, Member, Summary, save_model
+from ensemble.saved import Member, Summary, save_model
 from qa_models.cli.command import say
 from qa_models.errors import writing
 from qa_models.evaluation import Judge
@@ -15,6 +15,7 @@ from qa_models.inference import predict, restore
 from qa_models.predictions import write_submission
 from qa_models.scoring import score_all
 from qa_models.storage import locked
+from search.records import SUMMARY
 
 DEV_SUBMISSION, TEST_SUBMISSION = "dev_submission.csv", "test_submission.csv"
 

@@ -1,14 +1,18 @@
 """Finding the checkpoints that an ensemble may draw on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from qa_models.checkpoint import CHECKPOINT, Checkpoint, read_header
 from qa_models.cli.options import RUNS
 from qa_models.data.corpus import Corpus
 from qa_models.errors import InputError
-from search.records import PLAN
+from search.plan import PLAN
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,22 @@ def gather(runs: Sequence[Path], top: int) -> tuple[Corpus, list[Candidate]]:
     """The first run's corpus, and the best checkpoints of searches and `qa-train` folders."""
     paths = {path.resolve(): path for run in runs for path in _checkpoints(run)}.values()
     corpus = Corpus(runs[0] / "corpus")
-    headers = {path: read_header(path) for path in paths}
+    headers = dict(_still_there(paths, read_header))
     for path, header in headers.items():
         if header.corpus != corpus.manifest.fingerprint:
             raise InputError(f"{path} was trained on other data or vectors than {runs[0]}")
-    best = sorted(paths, key=lambda path: -headers[path].evaluation.score)[:top]
-    return corpus, [Candidate(path, Checkpoint.read(path)) for path in best]
+    best = sorted(headers, key=lambda path: -headers[path].evaluation.score)
+    return corpus, [Candidate(*pair) for pair in islice(_still_there(best, Checkpoint.read), top)]
+
+
+def _still_there(paths: Iterable[Path], read: Callable[[Path], T]) -> Iterator[tuple[Path, T]]:
+    """A running search removes a checkpoint when it drops out of the best."""
+    for path in paths:
+        try:
+            yield path, read(path)
+        except InputError:
+            if path.exists():
+                raise
 
 
 def _checkpoints(run: Path) -> list[Path]:

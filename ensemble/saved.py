@@ -11,7 +11,7 @@ from qa_models.config import Config
 from qa_models.data.corpus import Corpus
 from qa_models.storage import Stored, whole_folder
 
-SUMMARY, MODEL = "ensemble.json", "model.json"
+MODEL = "model.json"
 
 
 class Member(BaseModel):

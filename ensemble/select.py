@@ -39,9 +39,10 @@ def main() -> None:
 def _ensemble(arguments: argparse.Namespace) -> int:
     from ensemble.build import DEV_SUBMISSION, TEST_SUBMISSION, build
     from ensemble.candidates import newest_run
+    from search.records import ENSEMBLE
 
     runs = arguments.runs or [newest_run()]
-    folder = runs[0] / "ensemble"
+    folder = runs[0] / ENSEMBLE
     summary = build(runs, arguments.top, folder)
 
     print(f"Members (no-answer threshold {summary.threshold:.2f}):")

@@ -1,4 +1,4 @@
-"""A `papers` run's scores beside the published ones."""
+"""The scores of a comparison of recipes, beside the published ones."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _SCORES = {"avna": "AvNA", "em": "EM", "f1": "F1"}
 def comparison(run: Run) -> Table:
     """Only trials that spent the whole budget count, so that every row is at equal budget."""
     table = Table(
-        title=f"{'Demo dev' if run.plan.demo else 'Dev'} scores after {run.plan.epochs:g} epochs",
+        title=f"{run.dev.capitalize()} scores after {run.plan.epochs:g} epochs",
         caption="Ours: the best checkpoint on all of dev, as a mean ± s.d. over several seeds. "
         "Theirs: as published, after up to 30 epochs of SQuAD 2.0, "
         "on 5,951 dev questions and another machine.",
@@ -30,7 +30,8 @@ def comparison(run: Run) -> Table:
     for name in ("seeds", *ours, *theirs):
         table.add_column(name, justify="right", overflow="fold")
 
-    for name, published in PUBLISHED.items():
+    for name in run.plan.definition.compare:
+        published = PUBLISHED.get(name)
         records = [record for record in run.trials.values() if record.options["recipe"] == name]
         completed = [record for record in records if record.status == "completed"]
         others = Counter(record.status for record in records if record.status != "completed")
@@ -39,8 +40,8 @@ def comparison(run: Run) -> Table:
             str(len(completed)),
             *(_mean_and_spread(_scores(completed, score)) for score in _SCORES),
             f"{fmean(r.progress.speed or 0 for r in completed):,.0f}" if completed else "",
-            *(f"{getattr(published, score):.2f}" for score in _SCORES),
-            f"{published.speed:.0f}" if published.speed else "",
+            *(f"{getattr(published, score):.2f}" if published else "" for score in _SCORES),
+            f"{published.speed:.0f}" if published and published.speed else "",
         )
     return table
 

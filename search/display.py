@@ -1,7 +1,7 @@
 """A search as a person follows it: a live table, or a line for each event in a log."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich import box
@@ -11,8 +11,8 @@ from rich.table import Table
 
 from qa_models.cli.command import say
 from qa_models.config import listed
-from search.papers import PAPERS
-from search.records import Run, TrialRecord, epochs_trained
+from search.records import Run, TrialRecord, best_first
+from search.spaces.compared import Recipes
 
 ROWS = 12
 _COLOURS = {"running": "cyan", "completed": "green", "diverged": "red", "failed": "red"}
@@ -41,9 +41,9 @@ def live_view(run: Run) -> Iterator[Callable[[TrialRecord], None]]:
 def leaderboard(run: Run) -> Table:
     """The running trials and the best of the others, best first."""
     running = [record for record in run.trials.values() if record.status == "running"]
-    others = _best_first(record for record in run.trials.values() if record.status != "running")
+    others = best_first(record for record in run.searched if record.status != "running")
     table = Table(
-        title=f"{'Demo dev' if run.plan.demo else 'Dev'} scores of each trial's best checkpoint",
+        title=f"{run.dev.capitalize()} scores of each trial's best checkpoint",
         caption=tally(run),
         box=box.SIMPLE_HEAD,
         pad_edge=False,
@@ -52,15 +52,15 @@ def leaderboard(run: Run) -> Table:
     for name in ("trial", "status", "epochs", "score", "F1", "EM", "min"):
         table.add_column(name, justify="left" if name == "status" else "right", no_wrap=True)
     table.add_column("changes to the base", overflow="fold")
-    for record in _best_first([*running, *others[: max(3, ROWS - len(running))]]):
+    for record in best_first([*running, *others[: max(3, ROWS - len(running))]]):
         best = record.progress.best
         table.add_row(
             str(record.number),
             record.status,
-            f"{epochs_trained(record):.2f}",
+            f"{record.epochs:.2f}",
             *([f"{x:.2f}" for x in (best.score, best.f1, best.em)] if best else [""] * 3),
             f"{record.progress.seconds / 60:.1f}",
-            _changes(run, record),
+            changes(run, record),
             style=_COLOURS.get(record.status),
         )
     return table
@@ -72,27 +72,19 @@ def tally(run: Run) -> str:
     return f"Trials after {run.plan.seconds / 60:.1f} min: {parts or 'none'}"
 
 
-def cause(record: TrialRecord) -> str:
-    """The last line of a failed trial's traceback."""
-    return (record.error or "").rpartition("\n")[2]
-
-
-def _best_first(records: Iterable[TrialRecord]) -> list[TrialRecord]:
-    return sorted(records, key=lambda r: -r.progress.best.score if r.progress.best else 0)
-
-
-def _changes(run: Run, record: TrialRecord) -> str:
-    if run.plan.space == PAPERS:
+def changes(run: Run, record: TrialRecord) -> str:
+    if isinstance(run.space, Recipes):
         return listed(record.options)
     return listed(record.config.differences(run.space.base)) or "none"
 
 
 def _event(run: Run, record: TrialRecord) -> str:
-    line = f"trial {record.number} {record.status} at epoch {epochs_trained(record):.2f}"
+    line = f"trial {record.number} {record.status} at epoch {record.epochs:.2f}"
     if record.error:
-        return f"{line}: {cause(record)}"
+        return f"{line}: {record.cause}"
+    if record.status == "interrupted" and record.deaths:
+        return f"{line}: its worker died, so it will go on in another"
     if not record.progress.evaluations:
-        return f"{line}; changes to the base: {_changes(run, record)}"
+        return f"{line}; changes to the base: {changes(run, record)}"
     last = record.progress.evaluations[-1]
-    dev = "demo dev" if run.plan.demo else "dev"
-    return f"{line}: {dev} score {last.score:.2f}, F1 {last.f1:.2f}, NLL {last.nll:.3f}"
+    return f"{line}: {run.dev} score {last.score:.2f}, F1 {last.f1:.2f}, NLL {last.nll:.3f}"

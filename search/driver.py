@@ -1,49 +1,42 @@
-"""One start of a search: plan or reopen the run, and let Tune work through it."""
+"""One start of a run: plan or reopen it, search, then confirm."""
 
 from search.local_ray import local_ray  # isort: skip  (it must come before Ray)
 
 import os
+import time
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 import ray
 from ray import tune
-from ray.tune.schedulers import FIFOScheduler, TrialScheduler
+from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from qa_models.cli.command import say
+from qa_models.config import Config
 from qa_models.data.corpus import Corpus
 from qa_models.training.trainer import budget
+from search.ablation.design import fresh_seeds, one_factor_changes, winner_of
+from search.clock import Clock
+from search.costs import SEARCH_SHARE, Cost, Workload, measure_cost
 from search.display import live_view
-from search.halving import Halving, rungs_for
-from search.lineup import InOrder, Lineup
-from search.papers import Papers
+from search.halving import Halving
+from search.interrupt import Interrupt, Reason
+from search.limits import DEFAULT_KEEP, Limits
+from search.lineup import InOrder, Job, Lineup
+from search.plan import PLAN, Confirmation, Plan, Request
 from search.proposals import Proposer
-from search.records import PLAN, PRETRAINING, Plan, Request, Run
+from search.pruning import sweep
+from search.publishing import Publisher
+from search.records import PRETRAINING, Purpose, Run
 from search.resources import Allocation, Machine
-from search.supervisor import Clock, Supervisor
-from search.worker import Assignment, TrialWorker, measure_speed
+from search.rungs import rungs_for
+from search.spaces.searched import Space
+from search.supervisor import Supervisor
+from search.worker import Assignment, TrialWorker, claim
 
-# Of --time, for the training that must finish: the base recipe's, or all of the papers'. Longer
-# trials score higher; shorter ones leave time for evaluations, slower variants and later arrivals.
-TIME_SHARE = 0.6
 _LIBRARIES = ("numpy", "optuna", "ray", "spacy", "torch")
-
-
-@dataclass(frozen=True)
-class Limits:
-    trials: int | None
-    seeds: int  # of a papers run
-    seconds: float | None
-    fit_epochs: bool  # whether trials may be shortened to suit `seconds`
-
-
-@dataclass(frozen=True)
-class Outcome:
-    run: Run
-    interrupted: bool
-    gave_up: bool
 
 
 def search(
@@ -53,103 +46,143 @@ def search(
     limits: Limits,
     machine: Machine,
     allocation: Allocation,
-) -> Outcome:
-    """The caller holds the folder's lock, and has checked that `request` continues its run."""
+) -> tuple[Run, Reason | None]:
+    """The run, and why it ended early if it did.
+
+    The caller holds the folder's lock, and has checked that `request` continues its run.
+    """
     run = Run(folder) if (folder / PLAN).exists() else None
-    clock = Clock(limits.seconds, spent=run.plan.seconds if run else 0)
+    clock = Clock(limits.seconds, origin=time.time() - (run.plan.seconds if run else 0))
     with local_ray(machine.cpus, machine.gpus) as scratch:
         if run is None:
-            _plan(request, corpus, _epochs(request, corpus, limits, allocation)).write(
-                folder / PLAN
-            )
+            _plan(request, corpus, limits, allocation).write(folder / PLAN)
             run = Run(folder)
-        corpus = corpus.kept_in(folder)
+        sweep(run)
+        run.replan(keep=limits.keep or run.plan.keep)
         run.mark_interrupted()
         say(f"Searching in {folder}: trials of {run.plan.epochs:g} epochs, {allocation}.")
+        publisher = Publisher(run, clock)
+        start = _Start(run, corpus.kept_in(folder), allocation, publisher, Interrupt(), scratch)
         try:
-            with live_view(run) as show:
-                supervisor = Supervisor(run, clock, show)
-                with supervisor.interrupt.catching_signals():
-                    _tune(run, corpus, limits, allocation, clock, supervisor, scratch)
+            with start.interrupt.catching_signals():
+                start.work(limits, clock)
         finally:
             run.mark_interrupted()
-            run.publish(clock.seconds)
-    return Outcome(run, supervisor.interrupt.requested, supervisor.gave_up)
+            publisher.publish_last()
+    return run, start.interrupt.reason
 
 
-def _epochs(request: Request, corpus: Corpus, limits: Limits, allocation: Allocation) -> float:
-    config = request.requested
-    if limits.seconds is None or not limits.fit_epochs:
-        return config.epochs
-    task = ray.remote(num_cpus=allocation.cpus, num_gpus=allocation.gpus, max_calls=1)(
-        measure_speed
-    )
-    space = request.space_at(config.epochs)
-    configs = space.configs() if isinstance(space, Papers) else [config]
-    folder = corpus.folder.absolute()
-    speeds: list[float] = ray.get([task.remote(each, folder, allocation.cpus) for each in configs])
-    say(f"The base recipe trains on {speeds[0]:,.0f} questions a second here.")
-    costs = limits.seeds * [len(corpus.train) / speed for speed in speeds]  # seconds an epoch
-    affordable = TIME_SHARE * limits.seconds / max(*costs, sum(costs) / allocation.slots)
-    return min(config.epochs, float(f"{affordable:.2g}"))
+def _plan(request: Request, corpus: Corpus, limits: Limits, allocation: Allocation) -> Plan:
+    def measure(configs: list[Config]) -> list[Cost]:
+        task = ray.remote(num_cpus=allocation.cpus, num_gpus=allocation.gpus, max_calls=1)(_cost)
+        return ray.get([task.remote(c, corpus.folder.absolute(), allocation.cpus) for c in configs])
 
-
-def _plan(request: Request, corpus: Corpus, epochs: float) -> Plan:
+    epochs = request.requested.epochs
+    if limits.seconds and limits.fit_epochs:
+        work = Workload.measured(request.space_at(epochs), limits, measure)
+        speed = len(corpus.train) / work.search[0].epoch
+        say(f"The first trial will train on {speed:,.0f} questions a second here.")
+        epochs = work.longest_epochs(epochs, limits.seconds, allocation.slots)
     return Plan(
         **dict(request),
         epochs=epochs,
         fingerprint=corpus.manifest.fingerprint,
         demo=corpus.manifest.demo,
         versions={name: version(name) for name in _LIBRARIES},
+        keep=DEFAULT_KEEP,
     )
 
 
-def _tune(
-    run: Run,
-    corpus: Corpus,
-    limits: Limits,
-    allocation: Allocation,
-    clock: Clock,
-    supervisor: Supervisor,
-    scratch: Path,
-) -> None:
-    questions = budget(run.space.base, corpus)
-    searcher: Searcher
-    scheduler: TrialScheduler
-    if isinstance(run.space, Papers):
-        cells = run.space.cells(limits.seeds)
-        searcher = InOrder(Lineup(run, cells, questions, limits.trials, supervisor.may_start))
-        rungs, scheduler = [], FIFOScheduler()
-    else:
-        lineup = Lineup(run, run.space.cells(), questions, limits.trials, supervisor.may_start)
-        searcher = Proposer(lineup, run.space)
-        rungs = rungs_for(run.space.base, questions)
-        scheduler = Halving(rungs, questions, run.trials.values())
-    assignment = Assignment(
-        corpus=corpus.folder.absolute(),
-        pretraining=run.folder.absolute() / PRETRAINING,
-        rungs=rungs,
-        threads=allocation.cpus,
-        deadline=clock.deadline,
-    )
-    os.environ.update(
-        RAY_AIR_NEW_OUTPUT="0",  # the new output prints a banner even at verbose=0
-        TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
-        TUNE_DISABLE_SIGINT_HANDLER="1",
-        TUNE_DISABLE_STRICT_METRIC_CHECKING="1",
-    )
-    # Not Tuner, which pickles its arguments for a restore that we never ask for.
-    tune.run(
-        TrialWorker,
-        config={"assignment": assignment.model_dump_json()},
-        resources_per_trial={"cpu": allocation.cpus, "gpu": allocation.gpus},
-        search_alg=searcher,
-        scheduler=scheduler,
-        num_samples=-1,
-        max_concurrent_trials=allocation.slots,
-        stop=supervisor.interrupt,
-        callbacks=[supervisor],
-        raise_on_failed_trial=False,
-        storage_path=str(scratch / "tune"),
-        verbose=0,
-    )
+def _cost(config: Config, corpus: Path, threads: int) -> Cost:
+    claim(threads)
+    return measure_cost(config, Corpus(corpus))
+
+
+@dataclass(frozen=True)
+class _Start:
+    run: Run
+    corpus: Corpus
+    allocation: Allocation
+    publisher: Publisher
+    interrupt: Interrupt
+    scratch: Path
+
+    def work(self, limits: Limits, clock: Clock) -> None:
+        space, begun = self.run.space, self.run.plan.confirmation
+        if not isinstance(space, Space):
+            jobs = [(cell, space.config(cell)) for cell in space.cells(limits.seeds)]
+            self._go_through(jobs, self._lineup("search", limits.trials, clock), clock)
+            return
+        # More time goes to a study that has begun, as more search could change its subject.
+        extended = begun and limits.trials_given and (limits.trials or 0) > begun.trials
+        if not (limits.confirm and begun) or extended:
+            ours = clock.shortened(SEARCH_SHARE) if limits.confirm else clock
+            lineup = self._lineup("search", limits.trials, ours)
+            self._tune(lineup, Proposer(lineup, space), ours, rungs_for(space, self._budget))
+        if limits.confirm and not self.interrupt.reason:
+            self._confirm(space, limits, clock)
+
+    def _confirm(self, space: Space, limits: Limits, clock: Clock) -> None:
+        run = self.run
+        if (winner := winner_of(run)) is None:
+            return
+        trials = max(limits.trials or 0, len(run.searched))
+        confirmation = Confirmation(winner=winner.number, seeds=limits.confirm, trials=trials)
+        run.replan(confirmation=confirmation)
+        changes = [cell for _, cell in one_factor_changes(space, winner.options)]
+        jobs = [
+            (cell, space.config(cell | {"seed": seed}))
+            for seed in fresh_seeds(run, confirmation)  # so a study cut short has whole seeds
+            for cell in (winner.options, *changes)
+        ]
+        say(f"Confirming trial {winner.number} and {len(changes)} changes: {len(jobs)} trials.")
+        self._go_through(jobs, self._lineup("confirm", None, clock), clock)
+
+    def _go_through(self, jobs: list[Job], lineup: Lineup, clock: Clock) -> None:
+        self._tune(lineup, InOrder(lineup, jobs), clock, rungs=[])
+
+    @property
+    def _budget(self) -> int:
+        return budget(self.run.space.base, self.corpus)
+
+    def _lineup(self, purpose: Purpose, most_trials: int | None, clock: Clock) -> Lineup:
+        def may_start() -> bool:
+            return clock.has_time_for_a_trial() and not self.interrupt.reason
+
+        return Lineup(self.run, purpose, self._budget, most_trials, may_start)
+
+    def _tune(self, lineup: Lineup, searcher: Searcher, clock: Clock, rungs: list[int]) -> None:
+        run, allocation = self.run, self.allocation
+        assignment = Assignment(
+            corpus=self.corpus.folder.absolute(),
+            pretraining=run.folder.absolute() / PRETRAINING,
+            rungs=rungs,
+            threads=allocation.cpus,
+            deadline=clock.deadline,
+        )
+        os.environ.update(
+            RAY_AIR_NEW_OUTPUT="0",  # the new output prints a banner even at verbose=0
+            TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
+            TUNE_DISABLE_SIGINT_HANDLER="1",
+            TUNE_DISABLE_STRICT_METRIC_CHECKING="1",
+            TUNE_GLOBAL_CHECKPOINT_S=str(10**9),  # a snapshot of every trial, which we never read
+            TUNE_MAX_PENDING_TRIALS_PG=str(allocation.slots),  # or workers start one by one
+        )
+        with live_view(run) as show:
+            # Not Tuner, which pickles its arguments for a restore that we never ask for.
+            tune.run(
+                TrialWorker,
+                config={"assignment": assignment.model_dump_json()},
+                resources_per_trial={"cpu": allocation.cpus, "gpu": allocation.gpus},
+                search_alg=searcher,
+                scheduler=Halving(rungs, self._budget, run.searched) if rungs else FIFOScheduler(),
+                num_samples=-1,
+                max_concurrent_trials=allocation.slots,
+                reuse_actors=True,
+                stop=self.interrupt,
+                callbacks=[Supervisor(lineup, self.interrupt, self.publisher, show)],
+                raise_on_failed_trial=False,
+                storage_path=str(self.scratch / "tune"),
+                verbose=0,
+            )
+        run.mark_interrupted()

@@ -1,29 +1,16 @@
 """Tune's ASHA, with rungs that are rebuilt from our records."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any, cast
 
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import ASHAScheduler
 
-from qa_models.config import Config
 from qa_models.progress import Progress
 from search.records import TrialRecord
+from search.rungs import REDUCTION, at_rung
 from search.worker import Report
-
-REDUCTION = 3
-FIRST_RUNG_SHARE = 1 / 18  # so the rungs are at 1/18, 1/6 and 1/2 of the budget
-
-
-def rungs_for(config: Config, budget: int) -> list[int]:
-    """In training questions. A trial that pretrains has time to learn the task before the first."""
-    rung = max(1, int(budget * max(FIRST_RUNG_SHARE, 2 * config.pretraining_share)))
-    rungs = []
-    while rung < budget:
-        rungs.append(rung)
-        rung *= REDUCTION
-    return rungs
 
 
 class Halving(ASHAScheduler):
@@ -41,21 +28,21 @@ class Halving(ASHAScheduler):
         )
         self._milestones = rungs
         for record in earlier:
-            self.survives(record.number, record.progress)
+            # Every rung, whatever the verdict would be now: they arrived in another order.
+            list(self._verdicts(record.number, record.progress))
 
     def survives(self, number: int, progress: Progress) -> bool:
+        return self.STOP not in self._verdicts(number, progress)
+
+    def _verdicts(self, number: int, progress: Progress) -> Iterator[str]:
         """Enter a trial at each rung that it has reached. ASHA judges it once at each."""
         trial = cast(Trial, SimpleNamespace(trial_id=number))
         controller = cast(Any, None)
         super().on_trial_add(controller, trial)
         for rung in self._milestones:
-            reached = next((e for e in progress.evaluations if e.questions >= rung), None)
-            if reached is None:
-                break
-            result = {"questions": rung, "score": reached.score}
-            if super().on_trial_result(controller, trial, result) == self.STOP:
-                return False
-        return True
+            if reached := at_rung(progress, rung):
+                result = {"questions": rung, "score": reached.score}
+                yield super().on_trial_result(controller, trial, result)
 
     def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
         survives = self.survives(trial.config["number"], Report.of(result).progress)

@@ -1,13 +1,17 @@
 """Which trial Tune starts next: unfinished ones first, then new ones."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from ray.tune.search import Searcher
 
+from qa_models.config import Config
 from qa_models.progress import Progress
-from search.records import Run, TrialRecord
-from search.spaces import Options
+from search.records import Purpose, Run, TrialRecord
+from search.spaces.axes import Options
+
+Job = tuple[Options, Config]
 
 
 class Lineup:
@@ -16,64 +20,69 @@ class Lineup:
     def __init__(
         self,
         run: Run,
-        cells: Iterable[Options],
+        purpose: Purpose,
         budget: int,
         most_trials: int | None,
         may_start: Callable[[], bool],
     ) -> None:
-        self.run, self._budget = run, budget
-        self._most_trials, self._may_start = most_trials, may_start
-        self.unfinished = [record for record in run.trials.values() if not record.settled]
-        tried = [record.options for record in run.trials.values()]
-        self.untried = [cell for cell in cells if cell not in tried]
+        self.run, self._purpose, self._budget = run, purpose, budget
+        self._may_start = may_start
+        earlier = [record for record in run.trials.values() if record.purpose == purpose]
+        self._room = float("inf") if most_trials is None else most_trials - len(earlier)
+        self.tried = {record.config for record in earlier}
+        self.waiting = deque(record.number for record in earlier if not record.settled)
+        self._running: dict[str, int] = {}  # our numbers, by Tune's trial id
 
-    @property
-    def over(self) -> bool:
-        room = self._most_trials is None or len(self.run.trials) < self._most_trials
-        return not self._may_start() or not (self.unfinished or (room and self.untried))
-
-    def resume(self) -> dict[str, Any]:
-        """Tune's `config` for the first unfinished trial."""
-        number = self.unfinished.pop(0).number
-        self.run.update(number, status="running", error=None)
-        return self._for_tune(number)
-
-    def begin(self, cell: Options) -> dict[str, Any]:
-        """Tune's `config` for a new trial."""
-        self.untried.remove(cell)
-        number = max(self.run.trials, default=0) + 1
-        self.run.record(
-            TrialRecord(
-                number=number,
-                options=cell,
-                config=self.run.space.config(cell),
-                status="running",
-                progress=Progress(budget=self._budget),
-            )
-        )
-        return self._for_tune(number)
-
-    def _for_tune(self, number: int) -> dict[str, Any]:
+    def suggest(self, trial_id: str, propose: Callable[[], Job | None]) -> Any:
+        """What `Searcher.suggest` answers. It waits for running trials, which may need a retry."""
+        if not self._may_start():
+            return Searcher.FINISHED
+        if self.waiting:
+            number = self.waiting.popleft()
+            self.run.update(number, status="running", error=None)
+        elif self._room > 0 and (job := propose()):
+            number = self._begin(*job)
+        else:
+            self._room = 0
+            return None if self._running else Searcher.FINISHED
+        self._running[trial_id] = number
         return {"number": number, "folder": str(self.run.trial_folder(number).absolute())}
+
+    def ended(self, trial_id: str) -> TrialRecord:
+        return self.run.trials[self._running.pop(trial_id)]
+
+    def _begin(self, options: Options, config: Config) -> int:
+        record = TrialRecord(
+            number=next(reversed(self.run.trials), 0) + 1,
+            purpose=self._purpose,
+            options=options,
+            config=config,
+            status="running",
+            progress=Progress(budget=self._budget),
+        )
+        self.run.record(record)
+        self.tried.add(config)
+        self._room -= 1
+        return record.number
 
 
 class InOrder(Searcher):
-    """Every cell once, whatever the others scored."""
+    """Every job once, whatever the others scored."""
 
-    def __init__(self, lineup: Lineup) -> None:
+    def __init__(self, lineup: Lineup, jobs: Iterable[Job]) -> None:
         super().__init__()
+        wanted = {config: (options, config) for options, config in jobs}
         self._lineup = lineup
+        self._jobs = (job for config, job in wanted.items() if config not in lineup.tried)
+        lineup.waiting = deque(n for n in lineup.waiting if lineup.run.trials[n].config in wanted)
 
     def suggest(self, trial_id: str) -> Any:
-        lineup = self._lineup
-        if lineup.over:
-            return self.FINISHED
-        return lineup.resume() if lineup.unfinished else lineup.begin(lineup.untried[0])
+        return self._lineup.suggest(trial_id, lambda: next(self._jobs, None))
 
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
-        """The supervisor has recorded it."""
+        self._lineup.ended(trial_id)
 
     def save(self, checkpoint_path: str) -> None:
         """Tune's snapshot is never read: the records are enough."""

@@ -1,113 +1,81 @@
-"""Tune's OptunaSearch, with a study that is rebuilt from our records and never repeats a cell."""
+"""Optuna as Tune's searcher, with a study that is rebuilt from our records and never repeats."""
 
 import random
+from functools import partial
 from typing import Any
 
 import optuna
-from optuna.trial import FixedTrial, FrozenTrial, TrialState, create_trial
-from ray.tune.search.optuna import OptunaSearch
+from optuna.trial import TrialState
+from ray.tune.search import Searcher
 
-from search.lineup import Lineup
-from search.records import TrialRecord
-from search.spaces import Options, Space
+from search.lineup import Job, Lineup
+from search.spaces.axes import Options
+from search.spaces.searched import Space
+from search.study import suggested, told, verdict
 
 RANDOM_TRIALS = 4  # before TPE takes over; Optuna's ten would be most of a small search
 
 
-class Proposer(OptunaSearch):
-    """Unfinished trials first, then the base recipe, then what TPE proposes."""
+class Proposer(Searcher):
+    """Unfinished trials first, then the known-good cells, then what TPE proposes.
+
+    Not Tune's OptunaSearch, which tells a stopped trial as complete and repeats itself.
+    """
 
     def __init__(self, lineup: Lineup, space: Space) -> None:
-        self._lineup, run = lineup, lineup.run
-        self._random = random.Random(run.plan.seed)
-        self._numbers: dict[str, int] = {}  # by Tune's trial id
-
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        storage = optuna.storages.InMemoryStorage()
-        self.study = optuna.create_study(storage=storage, study_name="search", direction="maximize")
-        self.study.add_trials(_frozen(r, space) for r in run.trials.values() if r.settled)
-        for record in lineup.unfinished:
-            self.study.enqueue_trial(record.options)
-        if space.base_cell() in lineup.untried:
-            self.study.enqueue_trial(space.base_cell())
+        super().__init__()
+        self._lineup, self._space, run = lineup, space, lineup.run
+        seed = (run.plan.seed + len(run.trials)) % 2**32
+        self._random = random.Random(seed)
+        self._known_good = iter(space.known_good())
+        self._asked: dict[str, optuna.Trial] = {}  # by Tune's trial id
         sampler = optuna.samplers.TPESampler(
             n_startup_trials=RANDOM_TRIALS,
             multivariate=True,
-            group=True,  # the kernel size exists only beside a convolution
-            seed=(run.plan.seed + len(run.trials)) % 2**32,
+            group=True,  # some options exist only beside others
+            seed=seed,
         )
-        super().__init__(
-            space.choose, "score", "max", sampler=sampler, study_name="search", storage=storage
-        )
+        self.study = optuna.create_study(sampler=sampler, direction="maximize")
+        self.study.add_trials(told(record, space) for record in run.searched if record.settled)
 
     def suggest(self, trial_id: str) -> Any:
-        lineup = self._lineup
-        if lineup.over:
-            return self.FINISHED
-        if lineup.unfinished:
-            self._ask(trial_id)  # its enqueued options, which Optuna now knows to be running
-            config = lineup.resume()
-        else:
-            config = lineup.begin(self._untried_cell(trial_id))
-        self._numbers[trial_id] = config["number"]
+        config = self._lineup.suggest(trial_id, partial(self._new_job, trial_id))
+        if isinstance(config, dict) and trial_id not in self._asked:
+            # So that TPE knows it to be running, and looks elsewhere.
+            self.study.enqueue_trial(self._lineup.run.trials[config["number"]].options)
+            self._ask(trial_id)
         return config
 
+    def _new_job(self, trial_id: str) -> Job | None:
+        cell = next(filter(self._is_new, self._known_good), None)
+        if cell is None:
+            cell = self._ask(trial_id)
+            if not (self._space.makes_sense(cell) and self._is_new(cell)):
+                self.study.tell(self._asked.pop(trial_id), state=TrialState.FAIL)
+                cell = next(filter(self._is_new, self._space.near(cell, self._random)), None)
+        return None if cell is None else (cell, self._space.config(cell))
+
+    def _is_new(self, cell: Options) -> bool:
+        return self._space.config(cell) not in self._lineup.tried
+
     def _ask(self, trial_id: str) -> Options:
-        return dict(super().suggest(trial_id) or {})
-
-    def _untried_cell(self, trial_id: str) -> Options:
-        proposal, untried = self._ask(trial_id), self._lineup.untried
-        if proposal not in untried:
-            # A repeat, or options that do not fit together. Take the nearest new cell instead.
-            self.study.tell(self._ot_trials.pop(trial_id).number, state=TrialState.FAIL)
-            self._random.shuffle(untried)
-            self.study.enqueue_trial(
-                min(untried, key=lambda cell: len(cell.items() ^ proposal.items()))
-            )
-            proposal = self._ask(trial_id)
-        return proposal
-
-    def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
-        """Optuna hears of a trial once, when it ends."""
+        trial = self._asked[trial_id] = self.study.ask()
+        return self._space.draw(partial(suggested, trial))
 
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
-        record = self._lineup.run.trials[self._numbers[trial_id]]
-        if error or not record.settled:
-            super().on_trial_complete(trial_id, error=True)
+        """Optuna hears of a trial once, when it ends."""
+        record, trial = self._lineup.ended(trial_id), self._asked.pop(trial_id)
+        if not record.settled:
+            self.study.tell(trial, state=TrialState.FAIL)
             return
-        questions, score = _verdict(record)
-        super().on_trial_result(trial_id, {"score": score, "training_iteration": questions})
-        # Without a final score the trial is told as pruned.
-        super().on_trial_complete(
-            trial_id, {"score": score} if record.status == "completed" else None
-        )
+        questions, score = verdict(record)
+        trial.report(score, questions)
+        if record.status == "completed":
+            self.study.tell(trial, score)
+        else:
+            self.study.tell(trial, state=TrialState.PRUNED)
 
     def save(self, checkpoint_path: str) -> None:
         """Tune's snapshot is never read: the records are enough."""
-
-
-def _verdict(record: TrialRecord) -> tuple[int, float]:
-    """How far a settled trial got, and its score.
-
-    TPE ranks completed trials first, then pruned ones by how far they got and their score. So a
-    diverged trial is told as pruned at the very start, which ranks it last.
-    """
-    best = record.progress.best
-    if record.status == "diverged" or best is None:
-        return 0, 0.0
-    return record.progress.evaluations[-1].questions, best.score
-
-
-def _frozen(record: TrialRecord, space: Space) -> FrozenTrial:
-    replay = FixedTrial(record.options)
-    space.choose(replay)
-    questions, score = _verdict(record)
-    return create_trial(
-        state=TrialState.COMPLETE if record.status == "completed" else TrialState.PRUNED,
-        value=score,
-        intermediate_values={questions: score},
-        params=replay.params,
-        distributions=replay.distributions,
-    )

@@ -8,153 +8,108 @@ if __name__ == "__main__" and not __package__:
     sys.path[0] = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))  # noqa: PTH120
 
 import argparse
-import re
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qa_models.cli.command import DONE, FAILED, INTERRUPTED, Parser, positive, run, say
-from qa_models.cli.options import (
-    add_training_options,
-    invocation,
-    output_folder,
-    same_command,
-    settings,
-)
-from qa_models.config import Config
-from qa_models.errors import InputError
-from qa_models.recipes import recipe
+from qa_models.cli.command import DONE, FAILED, INTERRUPTED, run, say
+from qa_models.cli.options import invocation, output_folder, same_command
+from qa_models.errors import is_disk_full
 from qa_models.storage import check_output_folder, locked
-from search.papers import PAPERS, Papers
-from search.spaces import SPACES, Space
+from search.arguments import limits_of, make_parser, request_of
+from search.plan import PLAN, Plan
 
 if TYPE_CHECKING:
-    from search.driver import Outcome
-
-DEFAULT_BASE, DEFAULT_TRIALS = "fast", 20
-MOST_SEEDS = 100
-_SPACES = (*SPACES, PAPERS)
-_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+    from search.ablation.effects import Ablation
+    from search.interrupt import Reason
+    from search.records import Run
 
 
 def main() -> None:
-    parser = Parser("qa-search", __doc__)
-    add = parser.add_argument
-    add("--space", default="ablation", help=f"{', '.join(_SPACES)} (default: %(default)s)")
-    add(
-        "--base",
-        metavar="RECIPE",
-        help=f"the recipe that trials vary; see qa-train --list (default: {DEFAULT_BASE})",
-    )
-    add("--seeds", type=positive, metavar="N", help="of each recipe in --space papers (default: 1)")
-    add(
-        "--trials",
-        type=positive,
-        metavar="N",
-        help=f"trials in all (default: {DEFAULT_TRIALS}; no limit with --time or for papers)",
-    )
-    add("--time", type=duration, metavar="90m", help="time in all, such as 45s, 90m or 1h30m")
-    add_training_options(parser)
-    add("--cpus-per-trial", type=positive, metavar="N", help="(default: share out the cores)")
-    add("--gpus-per-trial", type=_share, metavar="X", help="from 0 to 1 (default: 1, if any)")
-    run(parser, _search)
-
-
-def duration(text: str) -> float:
-    part = r"(\d+(?:\.\d+)?)([dhms])"
-    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, text))
-    if not re.fullmatch(f"({part})+", text) or not seconds:
-        raise argparse.ArgumentTypeError(f"expected a time such as 45s, 90m or 1h30m, not {text!r}")
-    return seconds
-
-
-def _share(text: str) -> float:
-    if not re.fullmatch(r"0|1(\.0*)?|0?\.\d{1,4}", text):
-        raise argparse.ArgumentTypeError(f"expected a share of one GPU, from 0 to 1, not {text!r}")
-    return float(text)
-
-
-def _base_and_fixed(arguments: argparse.Namespace) -> tuple[Config, list[str]]:
-    """The base recipe with the command line's settings, and the axes that those fix."""
-    given = settings(arguments)
-    if arguments.space not in _SPACES:
-        raise InputError(f"unknown space {arguments.space!r}; choose from {', '.join(_SPACES)}")
-    if arguments.space == PAPERS:
-        if arguments.base:
-            raise InputError("--space papers runs its own recipes; leave --base out, or use --set")
-        if arguments.seeds and arguments.seeds > MOST_SEEDS:
-            raise InputError(f"--seeds is how many to run, at most {MOST_SEEDS}; see also --seed")
-        return Papers(given).configs()[0], []
-    if arguments.seeds:
-        raise InputError("--seeds is for --space papers; use --seed to change a search's seed")
-    base = recipe(arguments.base or DEFAULT_BASE).changed(given)
-    return base, [name for name in Space.named(arguments.space, base).columns if name in given]
+    run(make_parser(__doc__), _search)
 
 
 def _search(arguments: argparse.Namespace) -> int:
-    given, papers = settings(arguments), arguments.space == PAPERS
-    base, fixed = _base_and_fixed(arguments)
-    folder = output_folder(arguments, arguments.space)
-
-    from qa_models.data.sources import open_corpus
-    from search.records import PLAN, Plan, Request
-
+    request = request_of(arguments)
+    limits = limits_of(arguments, request)
+    folder = output_folder(arguments, Path(request.space).stem)
     check_output_folder(folder, PLAN)
 
-    from search.driver import Limits, search
+    from qa_models.data.sources import open_corpus
+    from search.ablation.effects import measure
+    from search.driver import search
+    from search.preview import preview
+    from search.records import Run
     from search.resources import Machine, allocate
 
     machine = Machine.detect()
     allocation = allocate(machine, arguments.cpus_per_trial, arguments.gpus_per_trial)
     corpus = open_corpus(arguments.data, arguments.vectors)
-    request = Request(
-        space=arguments.space,
-        seed=base.seed,
-        fixed=fixed,
-        requested=base,
-        source=corpus.manifest.source,
-        settings=given if papers else {},
-    )
-    limits = Limits(
-        trials=arguments.trials or (None if arguments.time or papers else DEFAULT_TRIALS),
-        seeds=arguments.seeds or 1,
-        seconds=arguments.time,
-        fit_epochs="epochs" not in given,
-    )
-    with locked(folder):
-        if (folder / PLAN).exists():
+    request = request.model_copy(update={"source": corpus.manifest.source})
+
+    def continues() -> bool:
+        if exists := (folder / PLAN).exists():
             request.check_continues(Plan.read(folder / PLAN), folder)
+        return exists
+
+    if arguments.dry_run:
+        earlier = Run(folder) if continues() else None
         say(corpus.describe())
-        outcome = search(folder, request, corpus, limits, machine, allocation)
-    return _conclude(outcome, arguments)
+        print(*preview(earlier, request, corpus, limits, machine, allocation), sep="\n")
+        return DONE
+    again = same_command(arguments, folder)
+    with locked(folder):
+        continues()
+        say(corpus.describe())
+        try:
+            run, reason = search(folder, request, corpus, limits, machine, allocation)
+        except Exception as error:
+            if not is_disk_full(error):
+                raise
+            return _ended_early("full disk", again)
+    ablation = measure(run) if limits.confirm else None
+    _show(run, ablation)
+    return _ended_early(reason, again) if reason else _conclude(run, ablation, again)
 
 
-def _conclude(outcome: "Outcome", arguments: argparse.Namespace) -> int:
+def _show(run: "Run", ablation: "Ablation | None") -> None:
     from rich.console import Console
 
+    from search.ablation.tables import MARKDOWN, markdown
     from search.comparison import comparison
-    from search.display import cause, leaderboard
-    from search.records import RECORD, TABLE
+    from search.display import leaderboard
+    from search.records import RECORD
+    from search.report.page import REPORT
+    from search.table import TABLE
 
-    run, records = outcome.run, outcome.run.trials.values()
-    table = comparison(run) if run.plan.space == PAPERS else leaderboard(run)
+    table = comparison(run) if run.plan.definition.compare else leaderboard(run)
     Console(width=None if sys.stdout.isatty() else 160).print(table)
-    print(f"\nAll trials: {run.folder / TABLE}")
-    failed = [record for record in records if record.status == "failed"]
-    for record in failed[-3:]:
-        say(f"Trial {record.number} failed: {cause(record)}")
+    if ablation:
+        print(f"\n{markdown(run, ablation)}\nAblation: {run.folder / MARKDOWN}", end="")
+    print(f"\nAll trials: {run.folder / TABLE}\nReport: {run.folder / REPORT}")
+    for record in [record for record in run.trials.values() if record.status == "failed"][-3:]:
+        say(f"Trial {record.number} failed: {record.cause}")
         say(f"  Its traceback is in {run.trial_folder(record.number) / RECORD}")
 
-    again = same_command(arguments, run.folder)
-    if outcome.interrupted:
-        say(f"Interrupted. To go on: {again}")
-        return INTERRUPTED
-    if outcome.gave_up:
-        say(f"Trials keep failing, so the search has ended. To try them again: {again}")
+
+def _ended_early(reason: "Reason", again: str) -> int:
+    messages = {
+        "signal": "Interrupted. To go on",
+        "full disk": "The disk is full. Free some space or lower --keep, then go on",
+        "failures": "Trials keep failing, so the search has ended. To try them again",
+    }
+    say(f"{messages[reason]}: {again}")
+    return INTERRUPTED if reason == "signal" else FAILED
+
+
+def _conclude(run: "Run", ablation: "Ablation | None", again: str) -> int:
+    interrupted = any(record.status == "interrupted" for record in run.searched)
+    if ablation and ablation.failed:
+        say(f"The ablation lacks {ablation.failed} trials that failed. To try them again: {again}")
         return FAILED
-    if any(record.status == "interrupted" for record in records):
+    if ablation.outstanding if ablation else interrupted:
         print(f"Time ran out with trials unfinished. To go on, raise --time in: {again}")
-    if not any(record.progress.best for record in records):
+    if not any(record.progress.best for record in run.trials.values()):
         say("No trial got as far as a checkpoint, so there is nothing to ensemble.")
         return FAILED
     print(f"Next: {shlex.join([*_ensemble_command(), str(run.folder)])}")

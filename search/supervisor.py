@@ -1,114 +1,86 @@
-"""Keeps the records current while Tune runs, and decides when the search is over."""
+"""Keeps the records current while Tune runs, and decides what a failure calls for."""
 
-import signal
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ray.tune import Callback, Stopper
+from ray.tune import Callback
 from ray.tune.experiment import Trial
 
-from search.records import Run, Status, TrialRecord
-from search.worker import Report
+from search.interrupt import Interrupt
+from search.lineup import Lineup
+from search.publishing import Publisher
+from search.records import Status, TrialRecord
+from search.worker import DISK_FULL, RAISED, Report
 
-MOST_FAILURES_IN_A_ROW = 3
-_PUBLISH_SECONDS = 5
-
-
-class Clock:
-    """`--time`, which counts every start of a run."""
-
-    def __init__(self, limit: float | None, spent: float) -> None:
-        self._limit = limit
-        self._origin = time.time() - spent
-
-    @property
-    def seconds(self) -> float:
-        return time.time() - self._origin
-
-    @property
-    def deadline(self) -> float | None:
-        """When training stops, which leaves time for a last evaluation."""
-        if self._limit is None:
-            return None
-        return self._origin + self._limit - min(45, self._limit / 10)
-
-    def has_time_for_a_trial(self) -> bool:
-        if self._limit is None or self.deadline is None:
-            return True
-        return time.time() < self.deadline - min(120, self._limit / 30)
-
-
-class Interrupt(Stopper):
-    """Ctrl-C or SIGTERM. Tune pickles its stopper, so this holds nothing but the flag."""
-
-    requested = False
-
-    @contextmanager
-    def catching_signals(self) -> Iterator[None]:
-        """The first signal lets trials save their work. A second does not wait."""
-
-        def request(*_: object) -> None:
-            if self.requested:
-                raise KeyboardInterrupt
-            self.requested = True
-
-        before = {s: signal.signal(s, request) for s in (signal.SIGINT, signal.SIGTERM)}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-
-    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        return False
-
-    def stop_all(self) -> bool:
-        return self.requested
+MOST_RETRIES = 3
+MOST_FAILURES_OF_ONE_CAUSE, MOST_FAILURES = 3, 10  # with no sound trial between them
 
 
 class Supervisor(Callback):
-    def __init__(self, run: Run, clock: Clock, show: Callable[[TrialRecord], None]) -> None:
-        self._run, self._clock, self._show = run, clock, show
-        self._published = 0.0
-        self._failures = 0
-        self.interrupt = Interrupt()
+    def __init__(
+        self,
+        lineup: Lineup,
+        interrupt: Interrupt,
+        publisher: Publisher,
+        show: Callable[[TrialRecord], None],
+    ) -> None:
+        self._lineup, self._run, self._interrupt = lineup, lineup.run, interrupt
+        self._publisher, self._show = publisher, show
+        self._causes: list[str] = []
+        # These are tried again in a row, so their failing says nothing about new trials.
+        self._failed_before = {n for n, r in self._run.trials.items() if r.status == "failed"}
 
-    @property
-    def gave_up(self) -> bool:
-        return self._failures >= MOST_FAILURES_IN_A_ROW
-
-    def may_start(self) -> bool:
-        return self._clock.has_time_for_a_trial() and not (self.interrupt.requested or self.gave_up)
+    def on_step_end(self, iteration: int, trials: list[Trial], **_: Any) -> None:
+        self._publisher.publish_what_is_due()
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        self._changed(trial.config["number"], publish=True)
+        self._changed(trial.config["number"])
 
     def on_trial_result(
         self, iteration: int, trials: list[Trial], trial: Trial, result: dict[str, Any], **_: Any
     ) -> None:
-        number, report = trial.config["number"], Report.of(result)
-        status = _status(report, ended=result["done"])
-        evaluated = report.progress.evaluations != self._run.trials[number].progress.evaluations
-        self._run.update(number, progress=report.progress, status=status)
-        if self._run.trials[number].settled:
-            self._failures = 0
-        self._changed(number, publish=evaluated or status != "running")
+        before, report = self._run.trials[trial.config["number"]], Report.of(result)
+        further = len(report.progress.evaluations) > len(before.progress.evaluations)
+        self._run.update(
+            before.number,
+            progress=report.progress,
+            status=_status(report, ended=result["done"]),
+            deaths=0 if further else before.deaths,
+        )
+        if self._run.trials[before.number].settled:
+            self._causes.clear()
+        self._changed(before.number)
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        number = trial.config["number"]
+        record = self._run.trials[trial.config["number"]]
         # Not `trial.get_error()`, which looks in Tune's storage before the file has reached it.
-        error = Path(trial.error_file).read_text() if trial.error_file else "The worker died."
-        self._run.update(number, status="failed", error=error.strip())
-        self._failures += 1
-        self._changed(number, publish=True)
+        error = Path(trial.error_file).read_text().strip() if trial.error_file else ""
+        if DISK_FULL in error:
+            self._interrupt.reason = "full disk"
+        elif RAISED in error:
+            self._fail(record.number, error.partition(RAISED)[2].strip())
+        elif self._interrupt.reason:
+            pass  # a signal to the whole process group reaches the workers too
+        elif record.deaths < MOST_RETRIES:
+            self._run.update(record.number, status="interrupted", deaths=record.deaths + 1)
+            self._lineup.waiting.append(record.number)
+        else:
+            self._fail(record.number, f"{error}\nIts worker kept dying; is there enough memory?")
+        self._changed(record.number)
 
-    def _changed(self, number: int, *, publish: bool) -> None:
-        if publish or self._clock.seconds > self._published + _PUBLISH_SECONDS:
-            self._published = self._clock.seconds
-            self._run.publish(self._published)
+    def _fail(self, number: int, error: str) -> None:
+        self._run.update(number, status="failed", error=error, deaths=0)
+        if number in self._failed_before:
+            return
+        self._causes.append(re.sub(r"\d+", "", self._run.trials[number].cause))
+        alike = self._causes.count(self._causes[-1])
+        if alike >= MOST_FAILURES_OF_ONE_CAUSE or len(self._causes) >= MOST_FAILURES:
+            self._interrupt.reason = self._interrupt.reason or "failures"
+
+    def _changed(self, number: int) -> None:
+        self._publisher.changed()
         self._show(self._run.trials[number])
 
 

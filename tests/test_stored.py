@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from ensemble.saved import SUMMARY, Summary
+from ensemble.saved import Summary
 from qa_models.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.cli.train import MARKER, Plan
 from qa_models.data.corpus import Corpus
 from qa_models.inference import predict, restore
 from qa_models.training.trial import Trial
+from search.records import SUMMARY, Run
 from tests.support import ENSEMBLE, SEARCH, finish, read_rows, run
 
 WIDTHS = {"embedding_size": 6, "hidden_size": 2, "character_size": 2, "character_channels": 3}
@@ -46,3 +47,5 @@ def test_a_search_extends_and_its_ensemble_comes_out_the_same(stored):
     *kept, new = read_rows(folder / "trials.csv")
     assert all(old.items() <= row.items() for old, row in zip(before, kept, strict=True))
     assert new["status"] in ("completed", "stopped")
+    assert Run(folder).plan.keep is None  # it was promised every checkpoint
+    assert "Learning curves" in (folder / "report.html").read_text(encoding="utf-8")

@@ -1,7 +1,13 @@
+import random
 from types import SimpleNamespace
 
+import pytest
+
 from qa_models.progress import Progress
-from search.halving import Halving, rungs_for
+from search.halving import Halving
+from search.rungs import expected_survivors, rungs_for
+from search.spaces.axes import Axis
+from search.spaces.searched import Space
 from tests.support import TINY, evaluation
 
 RUNGS = [10, 30, 90]
@@ -13,8 +19,9 @@ def progress(*scores):
 
 
 def test_the_first_rung_leaves_room_for_pretraining():
-    assert rungs_for(TINY, 180) == RUNGS
-    assert rungs_for(TINY.changed({"pretraining_share": 0.2}), 180) == [72]
+    assert rungs_for(Space(TINY, {}), 180) == RUNGS
+    assert rungs_for(Space(TINY.changed({"pretraining_share": 0.2}), {}), 180) == [72]
+    assert rungs_for(Space(TINY, {"pretraining_share": Axis(min=0.01, max=0.2)}), 180) == [72]
 
 
 def test_a_trial_must_be_in_the_top_third_at_each_rung():
@@ -37,3 +44,17 @@ def test_a_trial_is_judged_once_at_a_rung():
     assert asha.survives(1, progress(10))
     assert asha.survives(2, progress(90))
     assert asha.survives(1, progress(10))
+
+
+def test_a_restart_keeps_the_later_rungs_of_a_trial_that_had_arrived_first():
+    earlier = [(1, progress(50)), (2, progress(40, 70))]
+    asha = Halving(RUNGS, 180, [SimpleNamespace(number=n, progress=p) for n, p in earlier])
+    assert not asha.survives(3, progress(60, 65))
+
+
+def test_the_cost_estimate_knows_how_many_trials_go_on():
+    rng, survivors = random.Random(0), 0
+    for _ in range(100):
+        asha = Halving(RUNGS, 180, [])
+        survivors += sum(asha.survives(number, progress(rng.random())) for number in range(20))
+    assert survivors / 100 == pytest.approx(expected_survivors(20), rel=0.07)

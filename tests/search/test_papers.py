@@ -6,9 +6,9 @@ from qa_models.progress import Progress
 from qa_models.recipes import PUBLISHED, recipe
 from search.comparison import comparison
 from search.lineup import InOrder, Lineup
-from search.papers import Papers
-from search.records import PLAN, PRETRAINING, Plan, Run
-from search.spaces import Space
+from search.records import PRETRAINING, Run
+from search.spaces.compared import Recipes
+from tests.search.runs import ablation_around, new_run
 from tests.support import SEARCH, evaluation, read_rows, refusal, run
 
 NARROW = {
@@ -46,21 +46,21 @@ def test_every_recipe_runs_once_to_the_end_beside_its_published_figures(corpus, 
 
 @pytest.fixture
 def folder(tmp_path):
-    plan = {"seed": 0, "fixed": [], "source": "", "fingerprint": "", "demo": False, "versions": {}}
-    Plan(space="papers", requested=recipe("bidaf"), epochs=1, **plan).write(tmp_path / PLAN)
-    return tmp_path
+    return new_run(tmp_path, "papers", recipe("bidaf"), demo=False).folder
 
 
 def play(folder, seeds, status=lambda number: "completed"):
     """The numbers of the trials that one start runs. Each scores its number."""
     search, numbers = Run(folder), []
-    searcher = InOrder(Lineup(search, search.space.cells(seeds), 100, None, lambda: True))
+    jobs = [(cell, search.space.config(cell)) for cell in search.space.cells(seeds)]
+    searcher = InOrder(Lineup(search, "search", 100, None, lambda: True), jobs)
     while (config := searcher.suggest("")) != searcher.FINISHED:
         numbers.append(number := config["number"])
         scores = (evaluation(100, number),)
         timed = {"timed_seconds": 2, "timed_questions": 100}
         progress = Progress(budget=100, questions=100, evaluations=scores, **timed)
         search.update(number, status=status(number), progress=progress)
+        searcher.on_trial_complete("")
     return numbers
 
 
@@ -81,18 +81,18 @@ def test_the_table_averages_over_the_seeds_that_finished(folder):
 
 
 def test_a_setting_goes_to_the_recipes_that_have_its_part():
-    configs = Papers({"stochastic_depth": "0.3"}).configs()
+    configs = Recipes(list(PUBLISHED), {"stochastic_depth": "0.3"}).configs()
     deep = {name for name, c in zip(PUBLISHED, configs, strict=True) if c.stochastic_depth}
     assert deep == {name for name in PUBLISHED if "qanet" in name or "-transformer" in name}
 
 
 @pytest.mark.parametrize("name", ["transformer", "qanet-modified-2", "bidaf-char-transformer"])
 def test_an_ablation_around_a_recipe_holds_only_distinct_models_that_make_sense(name):
-    space = Space.named("ablation", recipe(name))
+    space = ablation_around(recipe(name))
     configs = [space.config(cell) for cell in space.cells()]
     assert len(set(configs)) == len(configs)
     assert {config.characters for config in configs} == {False, True}
-    assert space.config(space.base_cell()) == recipe(name) in configs
+    assert space.config(space.known_good()[0]) == recipe(name) in configs
     assert len(configs) == (48 if name == "transformer" else 756)
 
 

@@ -1,3 +1,5 @@
+import math
+from statistics import median
 from uuid import uuid4
 
 import pytest
@@ -6,8 +8,8 @@ from optuna.trial import TrialState
 from qa_models.progress import Progress
 from search.lineup import Lineup
 from search.proposals import Proposer
-from search.records import PLAN, Plan, Run
-from search.spaces import Space
+from search.records import Run
+from tests.search.runs import ablation_around, new_run
 from tests.support import TINY, evaluation
 
 pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
@@ -15,28 +17,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalW
 FIXED = ["contextual_encoder", "modeling_encoder", "pretraining"]
 
 
-def new_run(folder, fixed):
-    Plan(
-        space="ablation",
-        seed=0,
-        fixed=fixed,
-        requested=TINY,
-        source="",
-        epochs=1,
-        fingerprint="",
-        demo=True,
-        versions={},
-    ).write(folder / PLAN)
-    return Run(folder)
-
-
 @pytest.fixture
 def run(tmp_path):
-    return new_run(tmp_path, FIXED)
+    return new_run(tmp_path, fixed=FIXED)
 
 
 def proposer(run, most=None):
-    return Proposer(Lineup(run, run.space.cells(), 100, most, lambda: True), run.space)
+    return Proposer(Lineup(run, "search", 100, most, lambda: True), run.space)
 
 
 def play(searcher, run, status="completed", score=lambda config: 50, questions=100):
@@ -58,6 +45,7 @@ def test_the_base_comes_first_and_no_cell_comes_twice(run):
         pass
     configs = [record.config for record in run.trials.values()]
     assert configs[0] == run.space.base
+    assert configs[1] == run.space.base.changed({"convolution": "after_attention"})
     assert len(configs) == len(set(configs)) == 7 * 2 * 3
 
 
@@ -97,6 +85,35 @@ def test_unfinished_trials_go_on_before_new_ones_start(run):
 
 
 def test_a_space_holds_only_valid_cells():
-    assert len(list(Space.named("ablation", TINY).cells())) == 756
-    indivisible = Space.named("ablation", TINY.changed({"attention_heads": 3}))
+    assert len(list(ablation_around(TINY).cells())) == 756
+    indivisible = ablation_around(TINY.changed({"attention_heads": 3}))
     assert {cell["modeling_encoder"] for cell in indivisible.cells()} == {"lstm"}
+
+
+def test_ranges_are_searched_and_a_rebuilt_study_takes_their_values(tmp_path):
+    space = """
+    vary:
+      learning_rate: {min: 1e-5, max: 1e-1, log: true}
+      hidden_size: {min: 4, max: 40, step: 3}
+      dropout: {min: 0.1, max: 0.7, step: 0.1}
+      self_attention: [false, true]
+      weight_decay: [none, 0.1]
+    """
+    run = new_run(tmp_path, space)
+    for _ in range(2):
+        searcher = proposer(run := Run(tmp_path))
+        for _ in range(25):
+            play(searcher, run, score=lambda c: 50 - abs(math.log10(c.learning_rate) + 4))
+    configs = [record.config for record in run.trials.values()]
+    assert len(set(configs)) == 50
+    assert {c.hidden_size for c in configs} <= set(range(4, 41, 3))
+    assert {c.dropout for c in configs} <= {0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7}
+    assert 3e-5 < median(c.learning_rate for c in configs[25:]) < 3e-4
+
+
+def test_the_searcher_waits_while_a_running_trial_may_need_a_retry(run):
+    searcher = proposer(run, most=1)
+    assert searcher.suggest("a")["number"] == 1
+    assert searcher.suggest("b") is None
+    searcher.on_trial_complete("a", error=True)
+    assert searcher.suggest("b") == searcher.FINISHED

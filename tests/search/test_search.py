@@ -3,21 +3,20 @@
 import json
 import os
 import pty
+import re
 import shutil
-import signal
 import subprocess
-import time
 from contextlib import suppress
 
-import numpy as np
-import psutil
+import optuna
 import pytest
-import torch
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.trial import TrialState
 
-from qa_models.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.checkpoint import CHECKPOINT
 from qa_models.data.squad import read_questions
-from qa_models.training.trial import Trial
 from search.records import Run
+from search.study import JOURNAL
 from tests.support import ENSEMBLE, SCORE, SEARCH, read_rows, refusal, run, snapshot
 
 
@@ -44,6 +43,26 @@ def test_asha_stops_some_trials_and_the_table_says_which(searched):
     assert result.stdout.splitlines()[-1].endswith(f"select.py runs/{folder.name}")
     chatter = [line for line in result.stderr.splitlines() if not line.startswith("trial ")]
     assert len(chatter) == 3, result.stderr
+
+
+def test_the_exported_study_tells_stopped_trials_as_pruned(searched):
+    folder, _ = searched
+    storage = JournalStorage(JournalFileBackend(str(folder / JOURNAL)))
+    trials = optuna.load_study(study_name=None, storage=storage).trials
+    states = {"completed": TrialState.COMPLETE, "stopped": TrialState.PRUNED}
+    assert [(t.state, t.params, t.value) for t in trials] == [
+        (states[r.status], r.options, r.progress.best.score) for r in Run(folder).trials.values()
+    ]
+
+
+def test_a_dry_run_prints_the_plan_and_leaves_nothing(command, tmp_path):
+    arguments = ["--dry-run", "--epochs", 2, "--trials", 30, "--set", "characters=true"]
+    printed = run(command, *arguments, cwd=tmp_path).stdout
+    assert "378 configurations" in printed
+    assert "Tried first: the base" in printed
+    assert re.search(r"30 trials at that speed: about \d+ (s|min)", printed)
+    assert "Resources" in printed and "Budget: 2 epochs" in printed
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_run_holds_no_pickle_and_no_absolute_path(searched):
@@ -75,45 +94,19 @@ def test_another_search_in_the_same_folder_is_refused(searched, command):
     assert "epochs=1.5" in refusal(command, "--epochs", 2, "--out", folder)
     other_data = [*SEARCH, "--base", "tiny", "--data", "demo", "--epochs", "1.5"]
     assert "other data" in refusal(other_data, "--out", folder)
+    assert "another space" in refusal(
+        other_data[:-6], *command[-4:], "--space=papers", "--out", folder
+    )
     assert snapshot(folder) == before
 
 
 def test_more_trials_extend_a_moved_run(searched, command, tmp_path):
     moved = shutil.copytree(searched[0], tmp_path / "moved")
-    run(command, "--trials", 6, "--epochs", 1.5, "--out", moved)
+    run(command, "--trials", 6, "--epochs", 1.5, "--out", moved, "--keep", 2)
     rows = read_rows(moved / "trials.csv")
     assert rows[:5] == read_rows(searched[0] / "trials.csv")
     assert len({record.config for record in Run(moved).trials.values()}) == 6
-
-
-def test_ctrl_c_loses_nothing(command, corpus, tmp_path):
-    folder = tmp_path / "run"
-    command = [*command, "--trials", "1", "--epochs", "4", "--cpus-per-trial", "1", "--out", folder]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
-        next(line for line in process.stderr if "dev score" in line)
-        children = psutil.Process(process.pid).children(recursive=True)
-        assert read_rows(folder / "trials.csv")[0]["status"] == "running"
-        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
-        assert "To go on:" in process.stderr.read()
-    assert process.returncode == 130
-    assert read_rows(folder / "trials.csv")[0]["status"] == "interrupted"
-    time.sleep(1)
-    assert not [c for c in children if c.is_running() and c.status() != psutil.STATUS_ZOMBIE]
-
-    run(command)
-    record = Run(folder).trials[1]
-    assert record.status == "completed"
-    if not torch.cuda.is_available():
-        milestones = [evaluation.questions for evaluation in record.progress.evaluations]
-        unbroken = Trial(record.config, corpus, tmp_path / "unbroken", milestones)
-        while not unbroken.progress.over:
-            unbroken.advance(seconds=5)
-        unbroken.close()
-        resumed, expected = (
-            Checkpoint.read(path / CHECKPOINT).dev_probabilities
-            for path in (folder / "trials" / "0001", tmp_path / "unbroken")
-        )
-        assert np.array_equal(resumed, expected)
+    assert sum(1 for _ in moved.glob(f"trials/*/{CHECKPOINT}")) < 6
 
 
 def test_a_terminal_gets_a_live_table(command, tmp_path):

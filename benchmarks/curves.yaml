@@ -1,0 +1,10 @@
+# Small enough to train every cell to the end on a CPU, so that searches can be replayed on it.
+base: tiny
+set:
+  epochs: 0.25
+vary:
+  contextual_encoder: [lstm, conv_transformer]
+  convolution: [none, after_attention]
+  characters: [false, true]
+  match_features: [false, true]
+  optimizer: [adadelta, adam, adamw]

@@ -1,0 +1,1 @@
+"""`--confirm`: what each option of the winner is worth, with an interval."""

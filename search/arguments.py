@@ -1,0 +1,128 @@
+"""`qa-search`'s command line, and what it asks for."""
+
+import argparse
+import re
+from functools import partial
+from typing import Any
+
+from qa_models.cli.command import Parser, positive
+from qa_models.cli.options import add_training_options, settings
+from qa_models.config.fields import spelled
+from qa_models.errors import InputError
+from qa_models.recipes import recipe
+from search.limits import DEFAULT_KEEP, Limits
+from search.plan import Request
+from search.spaces.compared import Recipes
+from search.spaces.definition import BUILT_IN, locate, read_definition
+from search.spaces.searched import Space
+
+DEFAULT_TRIALS, MOST_SEEDS = 20, 100
+_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+
+
+def make_parser(description: str | None) -> Parser:
+    parser = Parser("qa-search", description)
+    add = parser.add_argument
+    add(
+        "--space",
+        default="ablation",
+        help=f"{', '.join(BUILT_IN)} or FILE.yaml (default: %(default)s)",
+    )
+    add(
+        "--base",
+        metavar="RECIPE",
+        help="the recipe that trials vary; see qa-train --list (default: the space's)",
+    )
+    add(
+        "--seeds",
+        type=partial(_seeds, least=1),
+        metavar="N",
+        help="of each recipe in --space papers (default: 1)",
+    )
+    add(
+        "--trials",
+        type=positive,
+        metavar="N",
+        help=f"trials in all (default: {DEFAULT_TRIALS}; no limit with --time or for papers)",
+    )
+    add("--time", type=duration, metavar="90m", help="time in all, such as 45s, 90m or 1h30m")
+    add(
+        "--confirm",
+        type=partial(_seeds, least=2),
+        metavar="SEEDS",
+        help="then retrain the winner and each one-factor change of it on this many fresh seeds",
+    )
+    add("--keep", type=positive, metavar="K", help=f"best checkpoints (default: {DEFAULT_KEEP})")
+    add("--dry-run", action="store_true", help="print the plan, the resources and the cost")
+    add_training_options(parser)
+    add("--cpus-per-trial", type=positive, metavar="N", help="(default: share out the cores)")
+    add("--gpus-per-trial", type=_share, metavar="X", help="from 0 to 1 (default: 1, if any)")
+    return parser
+
+
+def duration(text: str) -> float:
+    part = r"(\d+(?:\.\d+)?)([dhms])"
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, text))
+    if not re.fullmatch(f"({part})+", text) or not seconds:
+        raise argparse.ArgumentTypeError(f"expected a time such as 45s, 90m or 1h30m, not {text!r}")
+    return seconds
+
+
+def _share(text: str) -> float:
+    if not re.fullmatch(r"0|1(\.0*)?|0?\.\d{1,4}", text):
+        raise argparse.ArgumentTypeError(f"expected a share of one GPU, from 0 to 1, not {text!r}")
+    return float(text)
+
+
+def _seeds(text: str, least: int) -> int:
+    if not text.isdecimal() or not least <= int(text) <= MOST_SEEDS:
+        raise argparse.ArgumentTypeError(
+            f"expected how many seeds, at least {least} and at most {MOST_SEEDS}, not {text!r}"
+        )
+    return int(text)
+
+
+def request_of(arguments: argparse.Namespace) -> Request:
+    """All but `source`, so that a mistake is found before the data is prepared."""
+    path = locate(arguments.space)
+    definition, built_in = read_definition(path), arguments.space in BUILT_IN
+    own = {name: spelled(value) for name, value in definition.set.items()}
+    given = settings(arguments)
+    fields: dict[str, Any] = {"fixed": [name for name in definition.vary if name in given]}
+    if definition.compare:
+        if arguments.base:
+            raise InputError(
+                f"--space {arguments.space} runs its own recipes; leave --base out, or use --set"
+            )
+        if arguments.confirm:
+            raise InputError("--confirm is for a search's winner; to repeat recipes, use --seeds")
+        base = Recipes(definition.compare, own | given).configs()[0]
+        fields["settings"] = own | given
+    else:
+        if arguments.seeds:
+            raise InputError("--seeds is for --space papers; use --seed to change a search's seed")
+        base = recipe(arguments.base or definition.base).changed(own | given)
+        if arguments.confirm and len(fields["fixed"]) == len(definition.vary):
+            raise InputError("--set fixes every axis, so --confirm has nothing to change")
+        try:
+            if not built_in:  # which suits any base, by leaving out what that base lacks
+                Space.around(base, definition).check()
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    name = arguments.space if built_in else path.name
+    return Request(
+        space=name, definition=definition, seed=base.seed, requested=base, source="", **fields
+    )
+
+
+def limits_of(arguments: argparse.Namespace, request: Request) -> Limits:
+    unlimited = arguments.time or request.definition.compare
+    return Limits(
+        trials=arguments.trials or (None if unlimited else DEFAULT_TRIALS),
+        trials_given=bool(arguments.trials),
+        seeds=arguments.seeds or 1,
+        confirm=arguments.confirm or 0,
+        seconds=arguments.time,
+        fit_epochs="epochs" not in settings(arguments) | request.definition.set,
+        keep=arguments.keep,
+    )

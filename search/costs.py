@@ -1,0 +1,104 @@
+"""What training costs on this machine, and how long trials may be to fit `--time`."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from qa_models.config import Config
+from qa_models.data.corpus import Corpus
+from qa_models.inference import predict
+from qa_models.training.trainer import Trainer
+from search.ablation.design import one_factor_changes
+from search.limits import Limits
+from search.rungs import rungs_for
+from search.spaces.compared import Recipes
+from search.spaces.searched import Space
+
+# Of a phase's time, for the trials that it must finish: their training, and with evaluations.
+# Longer trials score higher; shorter ones leave time for slower variants and later arrivals.
+TRAINING_SHARE, WORK_SHARE = 0.6, 0.7
+SEARCH_SHARE = 0.5  # of --time, if --confirm follows
+_WARMUP_SECONDS, _TIMED_SECONDS, _TIMED_QUESTIONS = 3, 4, 256
+
+
+@dataclass(frozen=True)
+class Cost:
+    """In seconds."""
+
+    epoch: float
+    evaluation: float
+
+    def of(self, epochs: float, rungs: int = 0) -> float:
+        return epochs * self.epoch + (math.ceil(epochs) + rungs) * self.evaluation
+
+
+def measure_cost(config: Config, corpus: Corpus) -> Cost:
+    trainer = Trainer(config.changed({"epochs": 10_000, "pretraining": "none"}), corpus)
+
+    def speed_over(seconds: float) -> float:
+        start, seen = time.monotonic(), trainer.seen
+        while time.monotonic() < start + seconds and trainer.seen < trainer.budget:
+            trainer.step().item()
+        return (trainer.seen - seen) / (time.monotonic() - start)
+
+    speed = max(speed_over(_WARMUP_SECONDS), speed_over(_TIMED_SECONDS))
+    dev, start = corpus.dev, time.monotonic()
+    sample = replace(
+        dev,
+        context_of=dev.context_of[:_TIMED_QUESTIONS],
+        question_bounds=dev.question_bounds[: _TIMED_QUESTIONS + 1],
+    )
+    predict(trainer.average, corpus.vocabulary, sample)
+    share = float(sample.context_lengths.sum() / dev.context_lengths.sum())
+    return Cost(len(corpus.train) / speed, (time.monotonic() - start) / share)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The trials that must finish their schedule, by what each costs."""
+
+    search: list[Cost]  # the first known-good cell, or every recipe for every seed
+    confirm: list[Cost]  # as if that cell were to win
+    rungs: int
+
+    @classmethod
+    def measured(
+        cls,
+        space: Space | Recipes,
+        limits: Limits,
+        measure: Callable[[list[Config]], list[Cost]],
+    ) -> "Workload":
+        if isinstance(space, Recipes):
+            return cls((limits.seeds * measure(space.configs()))[: limits.trials], [], rungs=0)
+        cells = space.known_good()[:1]
+        if cells and limits.confirm:
+            cells += [cell for _, cell in one_factor_changes(space, cells[0])]
+        costs = measure([space.config(cell) for cell in cells] or [space.base])
+        return cls(costs[:1], limits.confirm * costs, len(rungs_for(space, 10**6)))
+
+    def longest_epochs(self, most: float, seconds: float, slots: int) -> float:
+        """Up to `most`, to two digits."""
+        share = SEARCH_SHARE if self.confirm else 1
+        phases = [(self.search, self.rungs, share), (self.confirm, 0, 1 - share)]
+
+        def fits(epochs: float) -> bool:
+            for costs, rungs, part in phases:
+                training = wall_seconds([epochs * cost.epoch for cost in costs], slots)
+                in_all = wall_seconds([cost.of(epochs, rungs) for cost in costs], slots)
+                if max(training / TRAINING_SHARE, in_all / WORK_SHARE) > part * seconds:
+                    return False
+            return True
+
+        epochs = most
+        while not fits(epochs) and epochs * self.search[0].epoch > seconds / 100:
+            epochs = float(f"{0.93 * epochs:.2g}")
+        return epochs
+
+
+def wall_seconds(trials: Sequence[float], slots: int) -> float:
+    """If each starts in turn on the first slot to come free."""
+    ends = [0.0] * slots
+    for seconds in trials:
+        ends[ends.index(min(ends))] += seconds
+    return max(ends)

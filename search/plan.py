@@ -1,0 +1,88 @@
+"""`run.json`: what a run was asked to do, and what it settled on."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, model_validator
+
+from qa_models.config import Config, listed
+from qa_models.errors import InputError
+from qa_models.storage import Stored
+from search.spaces.compared import Recipes
+from search.spaces.definition import BUILT_IN, Definition, read_definition
+from search.spaces.searched import Space
+
+PLAN = "run.json"
+
+
+class Request(Stored):
+    """What makes two commands the same search."""
+
+    space: str  # a built-in one's name, or a file's
+    definition: Definition
+    seed: int
+    fixed: list[str]  # axes taken out of the space by --set
+    requested: Config  # the base recipe with the command line's settings
+    source: str  # digest of the data and vector files
+    settings: dict[str, str] = Field(default_factory=dict)  # for recipes, which have no one base
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_name_alone(cls, fields: Any) -> Any:
+        """A run from before 0.3 names a built-in space and does not hold it."""
+        lacks = isinstance(fields, dict) and "definition" not in fields
+        if lacks and (path := BUILT_IN.get(str(fields.get("space")))):
+            return fields | {"definition": read_definition(path)}
+        return fields
+
+    def space_at(self, epochs: float) -> Space | Recipes:
+        if self.definition.compare:
+            return Recipes(self.definition.compare, self.settings | {"epochs": epochs})
+        return Space.around(self.requested.changed({"epochs": epochs}), self.definition, self.fixed)
+
+    def check_continues(self, earlier: "Request", folder: Path) -> None:
+        differences = earlier.requested.differences(self.requested)
+        ours, theirs = self.space_at(1), earlier.space_at(1)
+        if self.source != earlier.source:
+            cause = "other data or vectors"
+        elif change := self._change_of_space(earlier):
+            cause = f"another space, {earlier.space}, which differs in {change}"
+        elif set(self.fixed) != set(earlier.fixed):
+            cause = f"{', '.join(earlier.fixed) or 'no axis'} fixed"
+        elif differences:
+            cause = listed(differences)
+        elif (
+            isinstance(ours, Recipes)
+            and isinstance(theirs, Recipes)
+            and ours.configs() != theirs.configs()
+        ):
+            cause = listed(earlier.settings) or "no option set"
+        else:
+            return
+        raise InputError(f"{folder} holds a search with {cause}; choose another --out")
+
+    def _change_of_space(self, earlier: "Request") -> str | None:
+        """A file counts by what it varies. A run keeps its own copy of a built-in space."""
+        if self.space == earlier.space and self.space in BUILT_IN:
+            return None
+        ours, theirs = (
+            {"compare": d.compare, "include_base": d.include_base, **d.vary}
+            for d in (self.definition, earlier.definition)
+        )
+        return next((key for key in ours | theirs if ours.get(key) != theirs.get(key)), None)
+
+
+class Confirmation(BaseModel):
+    winner: int  # a trial's number
+    seeds: int
+    trials: int  # that the search was allowed when the study began
+
+
+class Plan(Request):
+    epochs: float  # of each trial; fewer than requested if --time called for it
+    fingerprint: str  # of the prepared corpus
+    demo: bool
+    versions: dict[str, str]
+    seconds: float = 0  # spent so far, over every start
+    keep: int | None = None  # checkpoints; all of them in a run from before 0.3
+    confirmation: Confirmation | None = None

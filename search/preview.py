@@ -1,0 +1,122 @@
+"""`--dry-run`: the plan, the resources and the cost. It starts no Ray and writes no run."""
+
+import os
+from collections.abc import Iterator
+
+import torch
+
+from qa_models.config import Config, listed
+from qa_models.config.fields import spelled
+from qa_models.data.corpus import Corpus
+from qa_models.model import Reader
+from qa_models.training.trainer import budget
+from search import display
+from search.costs import SEARCH_SHARE, Workload, measure_cost, wall_seconds
+from search.limits import DEFAULT_KEEP, Limits
+from search.plan import Request
+from search.records import Run
+from search.resources import Allocation, Machine
+from search.rungs import expected_survivors, rungs_for
+from search.spaces.axes import Axis
+from search.spaces.searched import Space
+
+
+def preview(
+    run: Run | None,
+    request: Request,
+    corpus: Corpus,
+    limits: Limits,
+    machine: Machine,
+    allocation: Allocation,
+) -> Iterator[str]:
+    torch.set_num_threads(allocation.cpus)
+    if not allocation.gpus:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    epochs = run.plan.epochs if run else request.requested.epochs
+    request = run.plan if run else request
+    work = Workload.measured(
+        request.space_at(epochs), limits, lambda configs: [measure_cost(c, corpus) for c in configs]
+    )
+    if run is None and limits.seconds and limits.fit_epochs:
+        epochs = work.longest_epochs(epochs, limits.seconds, allocation.slots)
+    space = request.space_at(epochs)
+    questions = budget(space.base, corpus)
+    rungs = rungs_for(space, questions)
+
+    yield "Plan"
+    if run:
+        yield f"  Goes on in {run.folder}. {display.tally(run)}. The costs are for the whole run."
+    yield f"  Budget: {epochs:g} epochs a trial, {questions:,} questions"
+    if isinstance(space, Space):
+        yield from _space(request.space, space)
+        yield f"  ASHA judges at {', '.join(f'{rung:,}' for rung in rungs) or 'no'} questions"
+    else:
+        yield f"  Recipes, on {limits.seeds} seeds each: {', '.join(space.names)}"
+    yield "Resources"
+    yield f"  {machine.cpus} cores, {machine.gpus} GPUs and {machine.memory / 1e9:.0f} GB of memory"
+    yield f"  Trials: {allocation}"
+    keep = limits.keep or (run.plan.keep if run else DEFAULT_KEEP)
+    yield f"  Disk: {_disk(space.base, corpus, keep, allocation.slots)}"
+
+    yield "Cost"
+    first, slots = work.search[0], allocation.slots
+    full = first.of(epochs, len(rungs))
+    yield (
+        f"  First trial: {_time(full)}, at {len(corpus.train) / first.epoch:,.0f} questions a "
+        f"second and {_time(first.evaluation)} an evaluation"
+    )
+    if not isinstance(space, Space):
+        yield f"  All: {_time(wall_seconds([cost.of(epochs) for cost in work.search], slots))}"
+    elif limits.trials:
+        trials = min(limits.trials, _size(space) or limits.trials)
+        going, spent, done = float(trials), 0.0, 0
+        for rung in [*rungs, questions]:
+            spent += going * ((rung - done) / len(corpus.train) * first.epoch + first.evaluation)
+            going, done = expected_survivors(going), rung
+        yield (
+            f"  {trials} trials at that speed: about {_time(max(full, spent / slots))}, or "
+            f"{_time(wall_seconds(trials * [full], slots))} if ASHA stopped none"
+        )
+    if work.confirm:
+        seconds = wall_seconds([cost.of(epochs) for cost in work.confirm], slots)
+        yield f"  --confirm, if the first trial wins: {len(work.confirm)} trials, {_time(seconds)}"
+    if limits.seconds:
+        part = f", and the search after {_time(SEARCH_SHARE * limits.seconds)}"
+        yield f"  --time ends the run after {_time(limits.seconds)}{part if work.confirm else ''}"
+
+
+def _space(name: str, space: Space) -> Iterator[str]:
+    size = _size(space)
+    yield f"  Space: {name}, {f'{size:,}' if size else 'very many'} configurations"
+    for option, axis in space.axes.items():
+        yield f"    {option}: {_values(axis)}"
+    for cell in space.known_good():
+        yield f"  Tried first: {listed(space.config(cell).differences(space.base)) or 'the base'}"
+
+
+def _size(space: Space) -> int | None:
+    return sum(1 for _ in space.cells()) if space.can_be_listed else None
+
+
+def _values(axis: Axis) -> str:
+    text = " | ".join(map(spelled, axis.choices)) or f"{spelled(axis.min)} to {spelled(axis.max)}"
+    text += " on a log scale" * axis.log + f" in steps of {spelled(axis.step)}" * bool(axis.step)
+    for other, values in axis.when.items():
+        text += f", when {other} is {' or '.join(map(spelled, values))}"
+    return text
+
+
+def _disk(config: Config, corpus: Corpus, keep: int | None, slots: int) -> str:
+    weights = 4 * sum(w.numel() for w in Reader(config, corpus.vector_size).parameters())
+    checkpoint = weights + 8 * int(corpus.dev.context_lengths.sum())
+    if keep is None:
+        return f"{checkpoint / 1e6:,.0f} MB a trial, all kept"
+    data = sum(path.stat().st_size for path in corpus.folder.iterdir())
+    total = data + keep * checkpoint + slots * (checkpoint + 4 * weights)
+    return f"about {total / 1e6:,.0f} MB, with {keep} checkpoints of the base's size"
+
+
+def _time(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"

@@ -1,0 +1,35 @@
+"""Where ASHA judges a trial, and what that saves."""
+
+from qa_models.evaluation import Evaluation
+from qa_models.progress import Progress
+from search.spaces.compared import Recipes
+from search.spaces.searched import Space
+
+REDUCTION = 3
+FIRST_RUNG_SHARE = 1 / 18  # so the rungs are at 1/18, 1/6 and 1/2 of the budget
+
+
+def rungs_for(space: Space | Recipes, budget: int) -> list[int]:
+    """In training questions. A trial that pretrains has time to learn the task before the first."""
+    if isinstance(space, Recipes):
+        return []
+    axis, usual = space.axes.get("pretraining_share"), space.base.pretraining_share
+    pretraining = max(float(share or 0) for share in axis.landmarks(usual)) if axis else usual
+    rung = max(1, int(budget * max(FIRST_RUNG_SHARE, 2 * pretraining)))
+    rungs = []
+    while rung < budget:
+        rungs.append(rung)
+        rung *= REDUCTION
+    return rungs
+
+
+def at_rung(progress: Progress, rung: int) -> Evaluation | None:
+    return next((e for e in progress.evaluations if e.questions >= rung), None)
+
+
+def expected_survivors(arrivals: float) -> float:
+    """Of trials that reach a rung in random order. The first always goes on."""
+    return sum(
+        min(1, arrivals - earlier) * ((earlier - 1) / REDUCTION + 1) / (earlier + 1)
+        for earlier in range(1, int(arrivals) + 1)
+    ) + min(1, arrivals)

@@ -1,0 +1,132 @@
+"""A space to search: axes around a base. A cell is one choice on each axis that applies."""
+
+import math
+import random
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from qa_models.config import Config
+from qa_models.config.rules import NEEDS
+from qa_models.errors import InputError
+from search.spaces.axes import Axis, Options, Value, plain
+from search.spaces.definition import Definition
+
+MOST_LISTED = 20_000  # cells; a larger space is only ever sampled
+_DRAWS = 1000
+
+
+@dataclass(frozen=True)
+class Space:
+    base: Config
+    axes: dict[str, Axis]
+    first: tuple[Options, ...] = ()
+
+    @classmethod
+    def around(cls, base: Config, definition: Definition, fixed: Collection[str] = ()) -> Self:
+        """Without the axes that the command line has `fixed`."""
+        axes = {name: axis for name, axis in definition.vary.items() if name not in fixed}
+        for name, axis in axes.items():
+            if definition.include_base and axis.choices:
+                choices = dict.fromkeys([*axis.choices, plain(getattr(base, name))])
+                axes[name] = axis.model_copy(update={"choices": tuple(choices)})
+        return cls(base, axes, definition.first)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.axes)
+
+    def config(self, cell: Options) -> Config:
+        return self.base.changed(cell)
+
+    def makes_sense(self, cell: Options) -> bool:
+        with suppress(InputError):
+            return bool(self.config(cell))
+        return False
+
+    def draw(self, pick: Callable[[str, Axis], Value]) -> Options:
+        """The cell of the values that `pick` gives. It may not make sense."""
+        cell: Options = {}
+        for name in self._order:
+            if self._applies(name, cell):
+                cell[name] = pick(name, self.axes[name])
+        return cell
+
+    def completed(self, options: Options) -> Options:
+        """The cell with these options, and otherwise as near to the base as the axes allow."""
+        return self.draw(lambda name, axis: options.get(name, axis.nearest(self.usual(name))))
+
+    def usual(self, name: str) -> Value:
+        return plain(getattr(self.base, name))
+
+    def known_good(self) -> list[Options]:
+        """What to try before anything is known: the base, then the definition's `first`."""
+        cells = filter(self.makes_sense, map(self.completed, [{}, *self.first]))
+        return list({self.config(cell): cell for cell in cells}.values())
+
+    def near(self, cell: Options, rng: random.Random) -> Iterator[Options]:
+        """Cells that make sense, from `cell` outwards. If the space can be listed, all of it."""
+        for attempt in range(_DRAWS):
+            kept = rng.sample(sorted(cell), max(0, len(cell) - (attempt + 29) // 30))
+            other = self._redrawn({name: cell[name] for name in kept}, rng)
+            if self.makes_sense(other):
+                yield other
+        if self.can_be_listed:
+            yield from self.cells()
+
+    @property
+    def can_be_listed(self) -> bool:
+        return math.prod(axis.count for axis in self.axes.values()) <= MOST_LISTED
+
+    def cells(self) -> Iterator[Options]:
+        """Every cell that makes sense."""
+        cells: list[Options] = [{}]
+        for name in self._order:
+            values, grown = self.axes[name].values(), []
+            for cell in cells:
+                applies = self._applies(name, cell)
+                grown += [cell | {name: value} for value in values] if applies else [cell]
+            cells = grown
+        return filter(self.makes_sense, cells)
+
+    def check(self) -> None:
+        """Refuse a space in which nothing can run, or an axis that could never matter."""
+        rng, idle, usable = random.Random(0), set(self.axes), False
+        for _ in range(_DRAWS):
+            cell = self._redrawn({}, rng)
+            idle -= cell.keys()
+            usable = usable or self.makes_sense(cell)
+            if usable and not idle:
+                break
+        for name in sorted(idle):
+            need = f"; it needs {NEEDS[name].wording}" if name in NEEDS else ""
+            raise InputError(f"vary: {name}: applies to no trial of this space{need}")
+        for key, entries in {"vary": [] if usable else [{}], "first": self.first}.items():
+            for entry in entries:
+                try:
+                    self.config(self.completed(entry))
+                except InputError as error:
+                    raise InputError(f"{key}: {error}") from None
+
+    def _redrawn(self, kept: Options, rng: random.Random) -> Options:
+        return self.draw(lambda name, axis: kept[name] if name in kept else axis.sample(rng))
+
+    def _applies(self, name: str, chosen: Options) -> bool:
+        """Not if its `when` fails, nor if the part that it sets is absent."""
+        conditions = self.axes[name].when
+        if not conditions and name not in NEEDS:
+            return True
+        draft = self.base.drafted(chosen, where_apt=True)
+        return (name not in NEEDS or NEEDS[name].met(draft)) and all(
+            plain(getattr(draft, other)) in values for other, values in conditions.items()
+        )
+
+    @cached_property
+    def _order(self) -> list[str]:
+        """Each axis after those that decide whether it applies."""
+        ranks = {name: rank for rank, name in enumerate(NEEDS, 1)}
+        for name, axis in self.axes.items():
+            ranks[name] = max(ranks.get(other, 0) for other in (name, *axis.when))
+        return sorted(self.axes, key=ranks.__getitem__)

@@ -1,0 +1,58 @@
+"""What a failure leads to."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from search.clock import Clock
+from search.interrupt import Interrupt
+from search.lineup import Lineup
+from search.publishing import Publisher
+from search.supervisor import Supervisor
+from search.worker import RAISED
+from tests.search.runs import BUDGET, add_trial, new_run
+
+
+@pytest.fixture
+def watched(tmp_path):
+    run, interrupt = new_run(tmp_path), Interrupt()
+    for number in range(1, 15):
+        add_trial(run, {}, 50, "failed" if number > 11 else "running")
+    lineup = Lineup(run, "search", BUDGET, None, lambda: True)
+    lineup.waiting.clear()
+    supervisor = Supervisor(lineup, interrupt, Publisher(run, Clock(None, 0)), lambda _: None)
+
+    def fail(number, error):
+        (tmp_path / "error.txt").write_text(error)
+        trial = SimpleNamespace(config={"number": number}, error_file=tmp_path / "error.txt")
+        supervisor.on_trial_error(0, [], trial)
+        return interrupt.reason
+
+    return lineup, fail
+
+
+def test_three_failures_of_one_cause_end_the_search(watched):
+    _, fail = watched
+    causes = ["OSError: trials/0001", "KeyError", "OSError: trials/0003", "OSError: trials/0004"]
+    reasons = [fail(n, f"{RAISED}\n{cause}") for n, cause in enumerate(causes, 1)]
+    assert reasons == [None, None, None, "failures"]
+
+
+def test_ten_failures_end_it_whatever_their_causes(watched):
+    _, fail = watched
+    reasons = [fail(n, f"{RAISED}\n{cause}") for n, cause in enumerate("abcdefghij", 1)]
+    assert reasons == [*9 * [None], "failures"]
+
+
+def test_old_failures_that_fail_again_do_not_block_a_resume(watched):
+    _, fail = watched
+    assert [fail(n, f"{RAISED}\nKeyError") for n in (12, 13, 14)] == [None] * 3
+
+
+def test_a_dead_worker_is_retried_three_times(watched):
+    lineup, fail = watched
+    for _ in range(4):
+        fail(1, "The actor died unexpectedly")
+    assert list(lineup.waiting) == [1, 1, 1]
+    assert lineup.run.trials[1].status == "failed"
+    assert "kept dying" in lineup.run.trials[1].cause
