@@ -19,7 +19,7 @@ from qa_models.data.corpus import Corpus
 from qa_models.training.trainer import budget
 from search.ablation.design import fresh_seeds, one_factor_changes, winner_of
 from search.clock import Clock
-from search.costs import SEARCH_SHARE, Cost, Workload, measure_cost
+from search.costs import SEARCH_SHARE, Cost, Workload
 from search.display import live_view
 from search.halving import Halving
 from search.interrupt import Interrupt, Reason
@@ -34,7 +34,7 @@ from search.resources import Allocation, Machine
 from search.rungs import rungs_for
 from search.spaces.searched import Space
 from search.supervisor import Supervisor
-from search.worker import Assignment, TrialWorker, claim
+from search.worker import Assignment, TrialWorker, cost_of
 
 _LIBRARIES = ("numpy", "optuna", "ray", "spacy", "torch")
 
@@ -57,8 +57,9 @@ def search(
         if run is None:
             _plan(request, corpus, limits, allocation).write(folder / PLAN)
             run = Run(folder)
+        # Before anything is written, as a lower --keep may be what makes room.
+        run.plan = run.plan.model_copy(update={"keep": limits.keep or run.plan.keep})
         sweep(run)
-        run.replan(keep=limits.keep or run.plan.keep)
         run.mark_interrupted()
         say(f"Searching in {folder}: trials of {run.plan.epochs:g} epochs, {allocation}.")
         publisher = Publisher(run, clock)
@@ -74,7 +75,7 @@ def search(
 
 def _plan(request: Request, corpus: Corpus, limits: Limits, allocation: Allocation) -> Plan:
     def measure(configs: list[Config]) -> list[Cost]:
-        task = ray.remote(num_cpus=allocation.cpus, num_gpus=allocation.gpus, max_calls=1)(_cost)
+        task = ray.remote(num_cpus=allocation.cpus, num_gpus=allocation.gpus, max_calls=1)(cost_of)
         return ray.get([task.remote(c, corpus.folder.absolute(), allocation.cpus) for c in configs])
 
     epochs = request.requested.epochs
@@ -91,11 +92,6 @@ def _plan(request: Request, corpus: Corpus, limits: Limits, allocation: Allocati
         versions={name: version(name) for name in _LIBRARIES},
         keep=DEFAULT_KEEP,
     )
-
-
-def _cost(config: Config, corpus: Path, threads: int) -> Cost:
-    claim(threads)
-    return measure_cost(config, Corpus(corpus))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from qa_models.checkpoint import CHECKPOINT
+from qa_models.errors import InputError
 from qa_models.progress import STATE
 from qa_models.storage import Stored
 from search.records import ENSEMBLE, PRETRAINING, SUMMARY, Run, best_first
@@ -27,7 +28,10 @@ def prune(run: Run) -> None:
         return
     settled = best_first(record for record in run.trials.values() if record.settled)
     summary = run.folder / ENSEMBLE / SUMMARY
-    members = _Summary.read(summary).members if summary.exists() else []
+    try:
+        members = _Summary.read(summary).members if summary.exists() else []
+    except InputError:
+        return  # what it needs is unknown, and that is no reason to end a search
     needed = {(run.folder / member.checkpoint).resolve().parent for member in members}
     for folder in (run.trial_folder(record.number) for record in settled[keep:]):
         if (folder / CHECKPOINT).exists() and folder.resolve() not in needed:
@@ -45,6 +49,7 @@ def sweep(run: Run) -> None:
     for record in run.trials.values():
         if record.settled:
             _remove(run.trial_folder(record.number), STATE, ".*.partial")
+    prune(run)
 
 
 def _remove(folder: Path, *patterns: str) -> None:

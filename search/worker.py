@@ -14,10 +14,12 @@ from filelock import FileLock
 from pydantic import BaseModel
 from ray import tune
 
+from qa_models.config import Config
 from qa_models.data.corpus import Corpus
 from qa_models.errors import is_disk_full
 from qa_models.progress import STATE, Progress
 from qa_models.training.trial import Trial
+from search.costs import Cost, measure_cost
 from search.records import RECORD, TrialRecord
 
 STEP_SECONDS = 2  # between reports, which is also how soon a trial can be stopped
@@ -53,7 +55,7 @@ class TrialWorker(tune.Trainable):
         self._folder = Path(config["folder"])
         self._trial: Trial | None = None
         self._held = ExitStack()
-        claim(self._assignment.threads)
+        _claim(self._assignment.threads)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         """One process serves many trials, because importing torch takes seconds."""
@@ -71,16 +73,18 @@ class TrialWorker(tune.Trainable):
             self._trial = None  # its weights may be half updated, so they must not be saved
             text = DISK_FULL if is_disk_full(error) else f"{RAISED}\n{traceback.format_exc()}"
             raise RuntimeError(text) from None
+        if done := out_of_time or trial.progress.over:
+            # Now, because Tune may leave this process idle while another waits for its locks.
+            self._trial = None
+            self._held.close()
         report = Report(progress=trial.progress, out_of_time=out_of_time)
-        return {"report": report.model_dump_json(), "done": out_of_time or trial.progress.over}
+        return {"report": report.model_dump_json(), "done": done}
 
     def cleanup(self) -> None:
         with self._held:
-            if self._trial is None:
-                return
             if TrialRecord.read(self._folder / RECORD).settled:
                 (self._folder / STATE).unlink(missing_ok=True)
-            else:
+            elif self._trial:
                 self._trial.save()
 
     def _open(self) -> Trial:
@@ -111,10 +115,16 @@ class TrialWorker(tune.Trainable):
             return False
         if left > evaluation:
             trial.evaluate()
+        trial.save()
         return True
 
 
-def claim(threads: int) -> None:
+def cost_of(config: Config, corpus: Path, threads: int) -> Cost:
+    _claim(threads)
+    return measure_cost(config, Corpus(corpus))
+
+
+def _claim(threads: int) -> None:
     """Use what Ray gave this process, and no more."""
     torch.set_num_threads(threads)
     if not ray.get_gpu_ids():

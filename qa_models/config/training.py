@@ -1,10 +1,16 @@
 """The options of training."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from qa_models.config.fields import Options
+
+# A rate that suits one optimizer is useless to another, so a change of optimizer brings its own.
+_USUAL = {
+    "learning_rate": {"adadelta": 0.5, "adam": 2e-3, "adamw": 2e-3},
+    "weight_decay": {"adadelta": 0.0, "adam": 0.0, "adamw": 0.05},
+}
 
 
 class TrainingConfig(Options):
@@ -64,3 +70,8 @@ class TrainingConfig(Options):
     def step_size(self) -> int:
         """Questions in a step."""
         return self.batch_size * self.accumulation
+
+    def in_effect(self, name: str) -> Any:
+        """An option's value or, if it leaves that to the optimizer, the optimizer's."""
+        value = getattr(self, name)
+        return _USUAL[name][self.optimizer] if value is None and name in _USUAL else value

@@ -9,10 +9,6 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from qa_models.config import TrainingConfig
 
-# A rate that suits one optimizer is useless to another, so a change of optimizer brings its own.
-_USUAL_RATE = {"adadelta": 0.5, "adam": 2e-3, "adamw": 2e-3}
-_USUAL_DECAY = {"adadelta": 0.0, "adam": 0.0, "adamw": 0.05}
-
 
 class Updater:
     def __init__(self, config: TrainingConfig, module: nn.Module) -> None:
@@ -43,9 +39,11 @@ class Updater:
 
 
 def _optimizer(config: TrainingConfig, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
-    decay = _USUAL_DECAY[config.optimizer] if config.weight_decay is None else config.weight_decay
     groups = [
-        {"params": [p for p in weights if p.dim() > 1], "weight_decay": decay},
+        {
+            "params": [p for p in weights if p.dim() > 1],
+            "weight_decay": config.in_effect("weight_decay"),
+        },
         {"params": [p for p in weights if p.dim() <= 1], "weight_decay": 0.0},
     ]
     if config.optimizer == "adadelta":
@@ -64,7 +62,7 @@ def centralise(gradients: Iterable[Tensor]) -> None:
 
 def learning_rate(config: TrainingConfig, step: int, progress: float) -> float:
     """The rate for the step numbered from 0, with `progress` of the budget spent."""
-    peak = config.learning_rate or _USUAL_RATE[config.optimizer]
+    peak = config.in_effect("learning_rate")
     warmup = min(1, (step + 1) / max(1, config.warmup_steps))
     decay = min(1, (1 - progress) / config.decay_share) if config.decay_share else 1
     drop = config.drop_factor if config.drop_share and progress >= 1 - config.drop_share else 1

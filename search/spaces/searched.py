@@ -59,7 +59,9 @@ class Space:
         return self.draw(lambda name, axis: options.get(name, axis.nearest(self.usual(name))))
 
     def usual(self, name: str) -> Value:
-        return plain(getattr(self.base, name))
+        """The base's value, as a number if the axis has no `none`."""
+        value = plain(getattr(self.base, name))
+        return value if value in self.axes[name].choices else plain(self.base.in_effect(name))
 
     def known_good(self) -> list[Options]:
         """What to try before anything is known: the base, then the definition's `first`."""

@@ -111,3 +111,11 @@ def test_trials_that_differ_only_in_their_optimizer_pretrain_once(corpus, tmp_pa
     reused = sorted(int(row["reused_questions"]) for row in read_rows(tmp_path / "trials.csv"))
     assert reused == [0, *2 * [int(0.2 * Run(tmp_path).trials[1].progress.budget)]]
     assert len(list((tmp_path / PRETRAINING).glob("*.safetensors"))) == 1
+
+
+def test_a_trial_that_diverges_in_pretraining_does_not_hold_up_the_next(corpus, tmp_path):
+    (tmp_path / "space.yaml").write_text("base: tiny\nvary:\n  optimizer: [adam, adamw]\n")
+    doomed = {"pretraining": "context", "pretraining_share": 0.3, "pretraining_rate": 1e30}
+    command = [*SEARCH, "--space", tmp_path / "space.yaml", "--data", corpus.folder, *sets(doomed)]
+    assert "nothing to ensemble" in run(command, "--out", tmp_path / "run", code=1).stderr
+    assert [row["status"] for row in read_rows(tmp_path / "run" / "trials.csv")] == 2 * ["diverged"]

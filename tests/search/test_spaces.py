@@ -134,3 +134,8 @@ def test_a_sample_lies_on_its_axis(low, ratio, log, seed):
 def test_the_last_cell_of_a_space_is_found():
     space = Space(TINY, {"hidden_size": Axis(min=2, max=2000)})
     assert {"hidden_size": 1234} in space.near({"hidden_size": 2}, random.Random(0))
+
+
+def test_a_range_of_rates_starts_from_the_one_that_the_base_trains_at():
+    space = Space(TINY, {"learning_rate": Axis(min=1e-5, max=0.1, log=True)})
+    assert space.known_good() == [{"learning_rate": 2e-3}]
