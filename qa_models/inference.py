@@ -8,7 +8,7 @@ from qa_models.data.batches import make_batch, prediction_order
 from qa_models.data.corpus import Split, Vocabulary
 from qa_models.decoding import Floats
 from qa_models.hardware import best_device
-from qa_models.memory import is_out_of_memory, release_spare_memory
+from qa_models.memory import may_retry_smaller, release_spare_memory
 from qa_models.model import Reader
 
 # A batch should fit a CPU's cache, and keep a GPU busy.
@@ -27,7 +27,7 @@ def predict(model: Reader, vocabulary: Vocabulary, split: Split) -> Floats:
         try:
             return _in_batches(model, vocabulary, split, device, tokens)
         except (RuntimeError, MemoryError) as error:
-            if not is_out_of_memory(error) or tokens <= split.context_lengths.max():
+            if not may_retry_smaller(error) or tokens <= split.context_lengths.max():
                 raise
         tokens //= 2
 

@@ -7,7 +7,10 @@ and batches of many shapes fragment the rest of its heap to twice what is in use
 import ctypes
 import mmap
 import platform
+import re
 from pathlib import Path
+
+import torch
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
@@ -18,14 +21,17 @@ _OUT_OF_MEMORY = (
     "_ALLOCATION_FAILED",
     "can't allocate memory",  # the CPU
     "std::bad_alloc",
-    "could not create a primitive",  # oneDNN, which gives no reason
 )
+_NO_KERNEL = re.compile("could not (create|execute) a primitive")  # oneDNN gives no reason
 
 _ceiling = _COMFORTABLE
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    """Most of torch's allocators raise a plain RuntimeError, so the wording has to tell."""
+def may_retry_smaller(error: BaseException) -> bool:
+    """Whether memory ran out. Most of torch's allocators say so only in a RuntimeError's words."""
+    if _NO_KERNEL.search(str(error)):
+        torch.backends.mkldnn.set_flags(False)  # after one such failure, it builds no kernel again
+        return True
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in _OUT_OF_MEMORY)
 
 

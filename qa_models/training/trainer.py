@@ -13,7 +13,7 @@ from qa_models.config import Config, ModelConfig
 from qa_models.data.batches import make_batch, training_order
 from qa_models.data.corpus import Corpus, Ints
 from qa_models.hardware import best_device, trains_in_bfloat16
-from qa_models.memory import is_out_of_memory, release_spare_memory, reuse_freed_memory
+from qa_models.memory import may_retry_smaller, release_spare_memory, reuse_freed_memory
 from qa_models.model import Reader
 from qa_models.training.losses import answer_loss
 from qa_models.training.optimization import Updater, learning_rate, update_average
@@ -95,7 +95,7 @@ class Trainer:
                 shares = [self._backward(p, loss_of, len(p) / len(questions)) for p in pieces]
                 return torch.stack(shares).sum()
             except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error) or len(pieces[0]) == 1:
+                if not may_retry_smaller(error) or len(pieces[0]) == 1:
                     raise
             self._learning.zero_grad()
             self.piece_tokens = len(pieces[0]) // 2 * length
