@@ -1,70 +1,110 @@
-"""From runs to `RUN/ensemble`."""
+"""From candidates to `RUN/ensemble`."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
-from ensemble.answers import answers
-from ensemble.candidates import gather
-from ensemble.greedy import average, cross_fitted, select
-from ensemble.saved import Member, Summary, save_model
+import numpy as np
+
+from ensemble.candidates import Pool
+from ensemble.crossfit import cross_fit
+from ensemble.methods import Chooser, Method, average
+from ensemble.report.section import section_of
+from ensemble.results import results_of, supported
+from ensemble.saved import MODEL_FOLDER, Member, Summary, save_model
+from qa_models.checkpoint import OpenCheckpoint
 from qa_models.cli.command import say
+from qa_models.data.corpus import Corpus
+from qa_models.decoding import Spans, best_spans
 from qa_models.errors import writing
 from qa_models.evaluation import Judge
 from qa_models.inference import predict, restore
-from qa_models.predictions import write_submission
-from qa_models.scoring import score_all
-from qa_models.storage import locked
-from search.records import SUMMARY
+from qa_models.predictions import submission
+from qa_models.spreadsheet import inert_slice
+from qa_models.storage import locked, write_whole
+from search.records import ENSEMBLE, SUMMARY
+from search.report.page import SECTION, refresh_report
 
-DEV_SUBMISSION, TEST_SUBMISSION = "dev_submission.csv", "test_submission.csv"
+SUBMISSIONS = {"test": "test_submission.csv", "dev": "dev_submission.csv"}
 
 
-def build(runs: Sequence[Path], top: int, folder: Path) -> Summary:
-    """Nothing in `folder` is replaced until everything has been computed."""
-    corpus, candidates = gather(runs, top)
+def build(
+    run: Path,
+    corpus: Corpus,
+    candidates: Sequence[OpenCheckpoint],
+    max_models: int,
+    method: Method | None = None,
+) -> Summary:
+    """Submit `method`'s ensemble, or by default the one that cross-fitting supports.
+
+    Nothing is replaced until everything has been computed and checked.
+    """
+    folder = run / ENSEMBLE
     with locked(folder):
-        say(
-            f"Choosing among the best {len(candidates)} checkpoints of {', '.join(map(str, runs))}."
-        )
-        judge = Judge(corpus)
-        pool = [candidate.checkpoint.dev_probabilities for candidate in candidates]
-        selection = select(pool, judge)
-        estimate, single = cross_fitted(pool, judge), cross_fitted(pool, judge, rounds=1)
+        say(f"Choosing among {len(candidates)} checkpoints.")
+        chooser = Chooser(Pool(candidates), Judge(corpus), max_models, listed=method == "members")
+        choices, held_out = chooser.choose(np.arange(len(corpus.dev))), cross_fit(chooser)
+        results = results_of(choices, held_out)
+        method = method or supported(results)
+        selection = choices.selections[method]
         chosen = [(weight, candidates[member]) for member, weight in selection.weights.items()]
-        members = [(weight, candidate.checkpoint) for weight, candidate in chosen]
 
-        say(f"Answering {len(corpus.test):,} test questions with {len(members)} of them.")
-        on_test = average(
-            (weight, predict(restore(checkpoint), corpus.vocabulary, corpus.test))
-            for weight, checkpoint in members
-        )
-        test = answers(corpus, "test", on_test, selection.threshold)
-        dev = answers(corpus, "dev", selection.probabilities(pool), selection.threshold)
+        files = {"dev": _submission(corpus, "dev", selection.outcomes.spans, selection.threshold)}
+        if len(corpus.test):
+            say(f"Answering {len(corpus.test):,} test questions with {len(chosen)} of them.")
+            probabilities = average(
+                (weight, predict(restore(member.load()), corpus.vocabulary, corpus.test))
+                for weight, member in chosen
+            )
+            spans = best_spans(probabilities, corpus.test.context_lengths)
+            files["test"] = _submission(corpus, "test", spans, selection.threshold)
 
+        estimate, single = results[method].cross_fitted, results["single"].cross_fitted
         summary = Summary(
             demo=corpus.manifest.demo,
             fingerprint=corpus.manifest.fingerprint,
             candidates=len(candidates),
-            members=[
-                Member(
-                    checkpoint=os.path.relpath(candidate.path, runs[0]),
-                    weight=weight,
-                    epochs=candidate.checkpoint.header.evaluation.epochs,
-                    tuned_f1=candidate.checkpoint.header.evaluation.tuned_f1,
-                    config=candidate.checkpoint.header.config,
-                )
-                for weight, candidate in chosen
-            ],
+            method=method,
+            members=[_member(weight, member, run) for weight, member in chosen],
             threshold=selection.threshold,
-            questions=len(dev),
-            dev=score_all(list(dev.values()), corpus.texts("dev").answers)._asdict(),
-            cross_fitted=estimate._asdict() if estimate else None,
-            best_single_cross_fitted=single._asdict() if single else None,
+            questions=len(corpus.dev),
+            dev=results[method].dev,
+            cross_fitted=estimate.scores if estimate else None,
+            best_single_cross_fitted=single.scores if single else None,
+            cross_fitted_by=held_out.unit if held_out else None,
+            methods=results,
         )
+        section = section_of(summary, corpus, chooser, choices, held_out)
         with writing(folder):
-            save_model(folder / "model", members, selection.threshold, corpus)
-            write_submission(folder / DEV_SUBMISSION, dev)
-            write_submission(folder / TEST_SUBMISSION, test)
+            members = ((weight, member.load()) for weight, member in chosen)
+            save_model(folder / MODEL_FOLDER, members, selection.threshold, corpus)
+            for name, content in files.items():
+                write_whole(folder / SUBMISSIONS[name], content)
             summary.write(folder / SUMMARY)
+            section.write(folder / SECTION)
+            refresh_report(run)
     return summary
+
+
+def _submission(
+    corpus: Corpus, name: Literal["dev", "test"], spans: Spans, threshold: float
+) -> bytes:
+    split, texts = corpus.dev if name == "dev" else corpus.test, corpus.texts(name)
+    places = spans.places(split, threshold)
+    answers = {
+        id: inert_slice(texts.contexts[context], *place) if place else ""
+        for id, context, place in zip(texts.ids, split.context_of, places, strict=True)
+    }
+    return submission(answers, texts.ids)
+
+
+def _member(weight: float, checkpoint: OpenCheckpoint, run: Path) -> Member:
+    header = checkpoint.header
+    return Member(
+        checkpoint=os.path.relpath(checkpoint.path, run),
+        weight=weight,
+        epochs=header.evaluation.epochs,
+        tuned_f1=header.evaluation.tuned_f1,
+        config=header.config,
+    )

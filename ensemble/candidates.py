@@ -1,50 +1,82 @@
 """Finding the checkpoints that an ensemble may draw on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
-from qa_models.checkpoint import CHECKPOINT, Checkpoint, read_header
+from qa_models.checkpoint import CHECKPOINT, OpenCheckpoint
 from qa_models.cli.options import RUNS
-from qa_models.data.corpus import Corpus
+from qa_models.data.corpus import CORPUS, Corpus
+from qa_models.decoding import Floats
 from qa_models.errors import InputError
 from search.plan import PLAN
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Candidate:
-    path: Path
-    checkpoint: Checkpoint  # in memory, so a search that is still running cannot change it
+from search.records import trial_folder
 
 
-def newest_run() -> Path:
+class Pool(Sequence[Floats]):
+    """The candidates' dev probabilities, read when they are needed."""
+
+    def __init__(self, candidates: Sequence[OpenCheckpoint]) -> None:
+        self._candidates = candidates
+
+    def __len__(self) -> int:
+        return len(self._candidates)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._candidates[number].dev_probabilities()
+
+
+def default_run(members: Sequence[str]) -> Path:
+    """The first member's run if all are paths, and otherwise the newest search."""
+    if members and not any(member.isdecimal() for member in members):
+        path = _member(members[0], run=Path())
+        for folder in path.parents if path.parents[2:] else path.resolve().parents:
+            if (folder / CORPUS).is_dir():
+                return folder
+        raise InputError(f"{path} is in no run's folder; name the RUN that it was trained in")
     plans = list(RUNS.glob(f"*/{PLAN}"))
     if not plans:
         raise InputError(f"there is no search in {RUNS}/; run one, or name a run's folder")
     return max(plans, key=lambda path: path.stat().st_mtime_ns).parent
 
 
-def gather(runs: Sequence[Path], top: int) -> tuple[Corpus, list[Candidate]]:
+def gather(runs: Sequence[Path], top: int) -> tuple[Corpus, list[OpenCheckpoint]]:
     """The first run's corpus, and the best checkpoints of searches and `qa-train` folders."""
     paths = {path.resolve(): path for run in runs for path in _checkpoints(run)}.values()
-    corpus = Corpus(runs[0] / "corpus")
-    headers = dict(_still_there(paths, read_header))
-    for path, header in headers.items():
-        if header.corpus != corpus.manifest.fingerprint:
-            raise InputError(f"{path} was trained on other data or vectors than {runs[0]}")
-    best = sorted(headers, key=lambda path: -headers[path].evaluation.score)
-    return corpus, [Candidate(*pair) for pair in islice(_still_there(best, Checkpoint.read), top)]
+    corpus, candidates = _matching(runs[0], _still_there(paths))
+    return corpus, sorted(candidates, key=lambda c: -c.header.evaluation.score)[:top]
 
 
-def _still_there(paths: Iterable[Path], read: Callable[[Path], T]) -> Iterator[tuple[Path, T]]:
+def gather_listed(run: Path, members: Sequence[str]) -> tuple[Corpus, list[OpenCheckpoint]]:
+    """A member is a trial's number in `run`, a checkpoint, or the folder of one."""
+    paths = [_member(member, run) for member in members]
+    resolved = [path.resolve() for path in paths]
+    for member, path in zip(members, resolved, strict=True):
+        if resolved.count(path) > 1:
+            raise InputError(f"--members names {member} twice")
+    return _matching(run, map(OpenCheckpoint, paths))
+
+
+def _member(member: str, run: Path) -> Path:
+    path = trial_folder(run, int(member)) if member.isdecimal() else Path(member)
+    if not (found := path if path.is_file() else path / CHECKPOINT).is_file():
+        raise InputError(f"--members {member}: there is no {found}")
+    return found
+
+
+def _matching(run: Path, found: Iterable[OpenCheckpoint]) -> tuple[Corpus, list[OpenCheckpoint]]:
+    corpus, candidates = Corpus(run / CORPUS), list(found)
+    for candidate in candidates:
+        if candidate.header.corpus != corpus.manifest.fingerprint:
+            raise InputError(f"{candidate.path} was trained on other data or vectors than {run}")
+    return corpus, candidates
+
+
+def _still_there(paths: Iterable[Path]) -> Iterator[OpenCheckpoint]:
     """A running search removes a checkpoint when it drops out of the best."""
     for path in paths:
         try:
-            yield path, read(path)
+            yield OpenCheckpoint(path)
         except InputError:
             if path.exists():
                 raise

@@ -1,65 +1,65 @@
-"""Greedy selection with replacement, and an estimate of how it does on unseen articles."""
+"""Greedy selection with replacement, a sorted start and bagging, after Caruana and others."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
+from ensemble.shortlist import Shortlist
 from qa_models.data.corpus import Ints
-from qa_models.decoding import Floats
-from qa_models.evaluation import Judge, mean_scores
-from qa_models.scoring import Scores
 
 ROUNDS = 10
-FOLDS = 5
+BAGS = 10
+LONGEST_START = 5
+_BETTER = 1e-3  # points; less is rounding
 
 
-@dataclass(frozen=True)
-class Selection:
-    weights: dict[int, float]  # by position in the pool; they sum to 1
-    threshold: float
-
-    def probabilities(self, pool: Sequence[Floats]) -> Floats:
-        return average((weight, pool[member]) for member, weight in self.weights.items())
+def ranking(shortlist: Shortlist) -> list[int]:
+    """The candidates, each on its own, best first."""
+    worths = [shortlist.fit(candidate).worth for candidate in shortlist.chances]
+    return sorted(range(len(worths)), key=lambda candidate: -worths[candidate])
 
 
-def average(members: Iterable[tuple[float, Floats]]) -> Floats:
-    return np.asarray(sum(np.float32(weight) * probabilities for weight, probabilities in members))
+def best_prefix(shortlist: Shortlist, picks: list[int]) -> list[int]:
+    """The first so many picks whose mean is best; the fewest on a tie."""
+    best_worth, best_size = -np.inf, 0
+    for size, mixture in enumerate(shortlist.chances[picks].cumsum(axis=0), 1):
+        if (worth := shortlist.fit(mixture).worth) > best_worth + _BETTER:
+            best_worth, best_size = worth, size
+    return picks[:best_size]
 
 
-def select(
-    pool: Sequence[Floats], judge: Judge, among: Ints | slice = slice(None), rounds: int = ROUNDS
-) -> Selection:
-    """Each round adds the model, new or repeated, that gives the best F1 `among` dev's questions.
+def climb(shortlist: Shortlist, rounds: int = ROUNDS, start: int = LONGEST_START) -> list[int]:
+    """Start from the best few. Each round adds the candidate, new or repeated, that helps most."""
+    picks = best_prefix(shortlist, ranking(shortlist)[:start])
+    mixture = shortlist.chances[picks].sum(axis=0)
+    for _ in range(rounds):
+        worths = [shortlist.fit(mixture + candidate).worth for candidate in shortlist.chances]
+        picks.append(int(np.argmax(worths)))
+        mixture += shortlist.chances[picks[-1]]
+    return best_prefix(shortlist, picks)
 
-    The threshold is tuned anew for every ensemble tried. The best round wins, and a tie goes to
-    the earlier round and the earlier model.
+
+def bagged(
+    shortlist: Shortlist, questions: Ints, context_of: Ints, bags: int = BAGS
+) -> dict[int, float]:
+    """The mean weights of climbs on random halves of the questions' contexts, heaviest first.
+
+    A candidate that one half likes by luck ends with little weight. Bags of candidates would do
+    that too, but force bad ones into an ensemble where there are few good ones.
     """
-    picks: list[int] = []
-    total = np.zeros_like(pool[0])  # a sum decodes as its mean does
-    best_f1, best_size = -1.0, 0
-    for size in range(1, rounds + 1):
-        f1s = [judge.outcomes(total + model).tuned(among)[1] for model in pool]
-        picks.append(int(np.argmax(f1s)))
-        total += pool[picks[-1]]
-        if max(f1s) > best_f1 + 1e-9:
-            best_f1, best_size = max(f1s), size
-    weights = {member: n / best_size for member, n in Counter(picks[:best_size]).most_common()}
-    outcomes = judge.outcomes(Selection(weights, 0).probabilities(pool))
-    return Selection(weights, outcomes.tuned(among)[0])
+    weights: Counter[int] = Counter()
+    halves = list(_halves(context_of[questions], bags))
+    for half in halves:
+        picks = climb(shortlist.among(questions[half]))
+        weights.update({pick: n / len(picks) / len(halves) for pick, n in Counter(picks).items()})
+    return dict(weights.most_common())
 
 
-def cross_fitted(pool: Sequence[Floats], judge: Judge, rounds: int = ROUNDS) -> Scores | None:
-    """Each question's score under a selection made without its article. None with one article."""
-    articles, article_of = np.unique(judge.split.article_of, return_inverse=True)
-    if len(articles) < 2:
-        return None
-    fold_of = article_of % FOLDS
-    rows = np.empty((len(fold_of), len(Scores._fields)))
-    for fold in np.unique(fold_of):
-        held_out = fold_of == fold
-        selection = select(pool, judge, np.flatnonzero(~held_out), rounds)
-        outcomes = judge.outcomes(selection.probabilities(pool))
-        rows[held_out] = outcomes.at(selection.threshold)[held_out]
-    return mean_scores(rows)
+def _halves(context_of: Ints, count: int) -> Iterator[Ints]:
+    """In pairs, so that every question is used equally often."""
+    contexts, numbers = np.unique(context_of, return_inverse=True)
+    rng = np.random.default_rng(0)
+    for _ in range(count // 2):
+        side = rng.permutation(len(contexts))[numbers] % 2
+        yield from (np.flatnonzero(side == each) for each in np.unique(side))

@@ -9,16 +9,24 @@ if __name__ == "__main__" and not __package__:
     sys.path[0] = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))  # noqa: PTH120
 
 import argparse
+import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from qa_models.cli.command import DONE, Parser, positive, run
 from qa_models.cli.options import RUNS
-from qa_models.scoring import Scores
+from qa_models.errors import InputError
+
+if TYPE_CHECKING:
+    from ensemble.saved import Summary
+
+TOP, MAX_MODELS = 100, 8
 
 
 def main() -> None:
     parser = Parser("qa-ensemble", __doc__)
-    parser.add_argument(
+    add = parser.add_argument
+    add(
         "runs",
         nargs="*",
         type=Path,
@@ -26,41 +34,72 @@ def main() -> None:
         help="folders of qa-search or qa-train; the result goes into the first "
         f"(default: the newest search in {RUNS}/)",
     )
-    parser.add_argument(
-        "--top",
-        type=positive,
-        default=10,
-        metavar="K",
-        help="choose among this many of the best checkpoints (default: %(default)s)",
+    add("--top", type=positive, metavar="K", help=f"best checkpoints to try (default: {TOP})")
+    add("--max-models", type=positive, metavar="N", help=f"members (default: {MAX_MODELS})")
+    add(
+        "--method",
+        choices=["greedy", "top-k", "single"],
+        help="what to submit (default: the one with the best cross-fitted F1)",
+    )
+    add(
+        "--members",
+        nargs="+",
+        metavar="MEMBER",
+        help="average these with equal weights: trial numbers, checkpoints or their folders",
     )
     run(parser, _ensemble)
 
 
 def _ensemble(arguments: argparse.Namespace) -> int:
-    from ensemble.build import DEV_SUBMISSION, TEST_SUBMISSION, build
-    from ensemble.candidates import newest_run
+    members = arguments.members or []
+    if members and (arguments.top or arguments.max_models or arguments.method):
+        raise InputError(
+            "--members is the whole choice; leave out --top, --max-models and --method"
+        )
+    if members and arguments.runs[1:]:
+        raise InputError("with --members, name one RUN, and members of others by their paths")
+
+    from ensemble.build import SUBMISSIONS, build
+    from ensemble.candidates import default_run, gather, gather_listed
+    from ensemble.saved import MODEL_FOLDER
     from search.records import ENSEMBLE
+    from search.report.page import REPORT
 
-    runs = arguments.runs or [newest_run()]
-    folder = runs[0] / ENSEMBLE
-    summary = build(runs, arguments.top, folder)
+    first, *others = arguments.runs or [default_run(members)]
+    if members:
+        corpus, candidates = gather_listed(first, members)
+        summary = build(first, corpus, candidates, len(members), "members")
+    else:
+        corpus, candidates = gather([first, *others], arguments.top or TOP)
+        most = arguments.max_models or MAX_MODELS
+        summary = build(first, corpus, candidates, most, arguments.method)
 
-    print(f"Members (no-answer threshold {summary.threshold:.2f}):")
+    _show(summary)
+    folder = first / ENSEMBLE
+    if len(corpus.test):
+        print(f"Submissions: {folder / SUBMISSIONS['test']} and {folder / SUBMISSIONS['dev']}")
+    else:
+        print(f"There is no test file. Dev answers: {folder / SUBMISSIONS['dev']}")
+    print(f"Report: {first / REPORT}")
+    print(f"For new questions: qa-predict {shlex.quote(str(folder / MODEL_FOLDER))} FILE")
+    return DONE
+
+
+def _show(summary: "Summary") -> None:
+    from ensemble.results import CAVEAT, HEADINGS, LABELS, explanation
+
+    print(f"{'Demo dev' if summary.demo else 'Dev'} scores on {summary.questions:,} questions:")
+    rows = [HEADINGS, *(result.cells(method) for method, result in summary.methods.items())]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(" ", "  ".join(map(str.ljust, row, widths)).rstrip())
+    print(explanation(summary.cross_fitted_by), CAVEAT, sep="\n")
+    print(f"\nSubmitted: the {LABELS[summary.method]}, no-answer threshold {summary.threshold:g}")
     for member in summary.members:
         print(
             f"  {member.weight:.2f} x {member.checkpoint}: {member.epochs:.2f} epochs, "
             f"tuned F1 {member.tuned_f1:.2f}"
         )
-    print(f"{'Demo dev' if summary.demo else 'Dev'} scores on {summary.questions:,} questions:")
-    for label, scores in {
-        "ensemble, chosen on these questions": summary.dev,
-        "ensemble, cross-fitted by article": summary.cross_fitted,
-        "best single model, cross-fitted": summary.best_single_cross_fitted,
-    }.items():
-        print(f"  {label:<37}{Scores(**scores) if scores else 'needs two dev articles or more'}")
-    print("Checkpoints were also ranked on dev, so even a cross-fitted score leans high.")
-    print(f"Submissions: {folder / TEST_SUBMISSION} and {folder / DEV_SUBMISSION}")
-    return DONE
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -40,17 +40,31 @@ class Checkpoint:
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
         write_whole(path, save(contiguous, {_HEADER: self.header.model_dump_json()}))
 
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        with opened(path) as file:
-            names = [name for name in file.keys() if name.startswith(_WEIGHTS)]  # noqa: SIM118
-            weights = {name.removeprefix(_WEIGHTS): file.get_tensor(name) for name in names}
-            return cls(_header(file), weights, file.get_tensor(_DEV))
+    @staticmethod
+    def read(path: Path) -> "Checkpoint":
+        return OpenCheckpoint(path).load()
+
+
+class OpenCheckpoint:
+    """Mapped, not read. It stays as it was if a running search replaces or removes the file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with _damage_named(path):
+            self._file = safe_open(path, "numpy")
+            self.header = _header(self._file)
+
+    def dev_probabilities(self) -> Floats:
+        return self._file.get_tensor(_DEV)
+
+    def load(self) -> Checkpoint:
+        names = [name for name in self._file.offset_keys() if name.startswith(_WEIGHTS)]
+        weights = {name.removeprefix(_WEIGHTS): self._file.get_tensor(name) for name in names}
+        return Checkpoint(self.header, weights, self.dev_probabilities())
 
 
 def read_header(path: Path) -> Header:
-    with opened(path) as file:
-        return _header(file)
+    return OpenCheckpoint(path).header
 
 
 def _header(file: Any) -> Header:
@@ -60,8 +74,14 @@ def _header(file: Any) -> Header:
 @contextmanager
 def opened(path: Path, framework: str = "numpy") -> Iterator[Any]:
     """A safetensors file, with damage reported as bad input."""
+    with _damage_named(path), safe_open(path, framework) as file:
+        yield file
+
+
+@contextmanager
+def _damage_named(path: Path) -> Iterator[None]:
     try:
-        with reading(path), safe_open(path, framework) as file:
-            yield file
+        with reading(path):
+            yield
     except SafetensorError as error:
         raise InputError(f"{path} is cut off or damaged: {error}") from error

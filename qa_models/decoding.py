@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qa_models.data.corpus import Ints
+from qa_models.data.corpus import Ints, Split
 
 MAX_ANSWER_TOKENS = 15
 Floats = NDArray[np.floating[Any]]
@@ -28,6 +28,13 @@ class Spans:
 
     def answered(self, threshold: float) -> NDArray[np.bool_]:
         return (self.margin >= threshold) & (self.first > 0)
+
+    def places(self, split: Split, threshold: float) -> list[tuple[int, int] | None]:
+        """Each answer's start and end in the characters of its context, or None for no answer."""
+        return [
+            split.characters_of(n, self.first[n], self.last[n]) if answered else None
+            for n, answered in enumerate(self.answered(threshold))
+        ]
 
 
 def best_spans(probabilities: Floats, lengths: Ints) -> Spans:
@@ -56,6 +63,25 @@ def best_spans(probabilities: Floats, lengths: Ints) -> Spans:
     no_answer = start[nulls].astype(np.float64) * end[nulls]
     margin = np.log(np.maximum(best, _TINY)) - np.log(np.maximum(no_answer, _TINY))
     return Spans(first - nulls, last - nulls, margin)
+
+
+def confidence(probabilities: Floats, lengths: Ints, spans: Spans, threshold: float) -> Floats:
+    """The share that each outcome has among all that could have been given, no answer included.
+
+    The threshold is taken as a correction to the odds of no answer.
+    """
+    start, end = probabilities.astype(np.float64)
+    stops = np.cumsum(lengths)
+    nulls = stops - lengths
+    room = np.repeat(stops, lengths) - np.arange(len(end))
+    ends = end.copy()
+    for shift in range(1, MAX_ANSWER_TOKENS):
+        ends[:-shift] += end[shift:] * (room[:-shift] > shift)
+    weights = start * ends
+    weights[nulls] = np.maximum(start[nulls] * end[nulls], _TINY) * np.exp(threshold)
+    span = start[nulls + spans.first] * end[nulls + spans.last]
+    given = np.where(spans.answered(threshold), span, weights[nulls])
+    return given / np.add.reduceat(weights, nulls)
 
 
 def best_threshold(margin: Floats, gain: Floats) -> float:

@@ -8,8 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
 class InputError(Exception):
@@ -36,6 +39,13 @@ def first_problem(error: ValidationError) -> str:
     if problem["type"] == "model_type":
         message = "Input should be a JSON object"
     return f"{place.lstrip('.')}: {message}" if place else message
+
+
+def validated(kind: type[_Model], value: object, place: str) -> _Model:
+    try:
+        return kind.model_validate(value)
+    except ValidationError as error:
+        raise InputError(f"{place}, {first_problem(error)}") from None
 
 
 @contextmanager

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from qa_models.data.corpus import Corpus, Ints, Split
+from qa_models.data.corpus import Corpus, Split
 from qa_models.decoding import Floats, Spans, best_spans, best_threshold
 from qa_models.scoring import Scores, score_answer
 from qa_models.storage import Stored
 
 ARTICLES = "articles.json"
-_F1 = Scores._fields.index("f1")
+F1 = Scores._fields.index("f1")
 
 
 class Evaluation(BaseModel):
@@ -56,11 +56,15 @@ class Outcomes:
     def at(self, threshold: float) -> Floats:
         return np.where(self.spans.answered(threshold)[:, None], self.answering, self.abstaining)
 
-    def tuned(self, among: Ints | slice = slice(None)) -> tuple[float, float]:
-        """The threshold with the best F1 on these questions, and that F1."""
-        gain = self.answering[among, _F1] - self.abstaining[among, _F1]
-        threshold = best_threshold(self.spans.margin[among], gain)
-        return threshold, float(self.at(threshold)[among, _F1].mean())
+    @property
+    def gain(self) -> Floats:
+        """[questions], the F1 of answering less that of abstaining"""
+        return self.answering[:, F1] - self.abstaining[:, F1]
+
+    def tuned(self) -> tuple[float, float]:
+        """The threshold with the best F1, and that F1."""
+        threshold = best_threshold(self.spans.margin, self.gain)
+        return threshold, float(self.at(threshold)[:, F1].mean())
 
 
 def mean_scores(rows: Floats) -> Scores:
@@ -80,7 +84,7 @@ class Judge:
 
     @property
     def abstaining_f1(self) -> float:
-        return float(self._abstaining[:, _F1].mean())
+        return float(self._abstaining[:, F1].mean())
 
     @property
     def guessing_nll(self) -> float:
@@ -90,7 +94,7 @@ class Judge:
     def outcomes(self, probabilities: Floats) -> Outcomes:
         spans = best_spans(probabilities, self.split.context_lengths)
         keys = zip(range(len(self.split)), spans.first.tolist(), spans.last.tolist(), strict=True)
-        answering = np.array([self._known.get(key) or self._score(*key) for key in keys])
+        answering = np.array([self._known.get(key) or self._learn(key) for key in keys])
         return Outcomes(spans, answering, self._abstaining)
 
     def evaluate(self, probabilities: Floats, questions_seen: int) -> Evaluation:
@@ -101,26 +105,31 @@ class Judge:
             nll=self._nll(probabilities),
             **mean_scores(outcomes.at(0))._asdict(),
             tuned_f1=outcomes.tuned()[1],
-            span_f1=outcomes.answering[answerable, _F1].sum() / max(1, answerable.sum()),
+            span_f1=outcomes.answering[answerable, F1].sum() / max(1, answerable.sum()),
         )
 
     def by_article(self, probabilities: Floats) -> ByArticle:
         outcomes, article = self.outcomes(probabilities), self.split.article_of
         points = dict(zip(Scores._fields, outcomes.at(0).T, strict=True))
         counted = dict.fromkeys(points, np.ones(len(article), bool))
-        points["span_f1"] = outcomes.answering[:, _F1] * self._answerable
+        points["span_f1"] = outcomes.answering[:, F1] * self._answerable
         counted["span_f1"] = self._answerable
         return ByArticle(
             points={name: np.bincount(article, each).tolist() for name, each in points.items()},
             questions={name: np.bincount(article, each).tolist() for name, each in counted.items()},
         )
 
+    def gain(self, question: int, first: int, last: int) -> float:
+        """The F1 of giving this span, less that of abstaining."""
+        return self._score(question, first, last).f1 - self._abstaining[question, F1]
+
+    def _learn(self, key: tuple[int, int, int]) -> Scores:
+        return self._known.setdefault(key, self._score(*key))
+
     def _score(self, question: int, first: int, last: int) -> Scores:
         start, end = self.split.characters_of(question, first, last)
         context = self._texts.contexts[self.split.context_of[question]]
-        scores = score_answer(context[start:end], self._texts.answers[question])
-        self._known[question, first, last] = scores
-        return scores
+        return score_answer(context[start:end], self._texts.answers[question])
 
     def _nll(self, probabilities: Floats) -> float:
         lengths, span = self.split.context_lengths, self.split.span

@@ -46,6 +46,10 @@ def best_first(records: Iterable[TrialRecord]) -> list[TrialRecord]:
     return sorted(records, key=lambda r: -r.progress.best.score if r.progress.best else 1)
 
 
+def trial_folder(run: Path, number: int) -> Path:
+    return run / "trials" / f"{number:04d}"
+
+
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -65,7 +69,7 @@ class Run:
         return "demo dev" if self.plan.demo else "dev"
 
     def trial_folder(self, number: int) -> Path:
-        return self.folder / "trials" / f"{number:04d}"
+        return trial_folder(self.folder, number)
 
     def record(self, record: TrialRecord) -> None:
         folder = self.trial_folder(record.number)

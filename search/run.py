@@ -44,7 +44,7 @@ def _search(arguments: argparse.Namespace) -> int:
 
     machine = Machine.detect()
     allocation = allocate(machine, arguments.cpus_per_trial, arguments.gpus_per_trial)
-    corpus = open_corpus(arguments.data, arguments.vectors)
+    corpus = open_corpus(arguments.data, arguments.vectors, folder)
     request = request.model_copy(update={"source": corpus.manifest.source})
 
     def continues() -> bool:

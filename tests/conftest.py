@@ -33,12 +33,12 @@ def files(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def data(files):
-    return ["--data", files.train.parent, "--vectors", files.vectors]
+    return ["--data", files.train[0].parent, "--vectors", files.vectors]
 
 
 @pytest.fixture(scope="session")
 def corpus(isolated, files):
-    return open_corpus(str(files.train.parent), files.vectors)
+    return open_corpus(str(files.train[0].parent), files.vectors)
 
 
 @pytest.fixture

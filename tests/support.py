@@ -14,7 +14,8 @@ import pytest
 import torch
 
 from qa_models.data.corpus import Corpus
-from qa_models.data.prepare import SourceFiles, prepare
+from qa_models.data.prepare import prepare
+from qa_models.data.splits import SourceFiles
 from qa_models.evaluation import Evaluation
 from qa_models.recipes import recipe
 
@@ -23,6 +24,7 @@ SEARCH = [sys.executable, str(ROOT / "search" / "run.py")]
 ENSEMBLE = [sys.executable, str(ROOT / "ensemble" / "select.py")]
 TRAIN = [str(Path(sys.executable).with_name("qa-train"))]
 SCORE = [str(Path(sys.executable).with_name("qa-score"))]
+PREDICT = [str(Path(sys.executable).with_name("qa-predict"))]
 TINY = recipe("tiny")
 exactly = pytest.mark.skipif(torch.cuda.is_available(), reason="only CPU kernels repeat exactly")
 
@@ -97,7 +99,9 @@ def corpus_of(folder, train, dev, test, vectors="the 1 0\ncat 0 1\n"):
     (folder / "corpus").mkdir(parents=True)
     (folder / "vectors.txt").write_text(vectors, encoding="utf-8")
     splits = {"train": train, "dev": dev, "test": test}
-    files = [write_squad(folder / f"{name}.json", *rows) for name, rows in splits.items()]
+    files = [
+        [write_squad(folder / f"{n}.json", *rows)] if rows else [] for n, rows in splits.items()
+    ]
     prepare(SourceFiles(*files, folder / "vectors.txt"), folder / "corpus", source="", demo=False)
     return Corpus(folder / "corpus")
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from qa_models.recipes import RECIPES
-from tests.support import ENSEMBLE, ROOT, SCORE, SEARCH, TRAIN, refusal, run, snapshot
+from tests.support import ENSEMBLE, PREDICT, ROOT, SCORE, SEARCH, TRAIN, refusal, run, snapshot
 
 
 def imported(result):
@@ -20,7 +20,7 @@ def tracing():
     return os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
 
 
-@pytest.mark.parametrize("command", [SEARCH, ENSEMBLE, TRAIN, SCORE])
+@pytest.mark.parametrize("command", [SEARCH, ENSEMBLE, TRAIN, PREDICT, SCORE])
 def test_help_imports_nothing_heavy(command, tracing):
     result = run(command, "--help", env=tracing)
     assert "usage: qa-" in result.stdout
@@ -49,7 +49,7 @@ def test_the_ensemble_script_does_not_hide_the_select_module():
         (TRAIN, ["--set", "dropout"], "KEY=VALUE"),
         (TRAIN, ["--epochs", "nan"], "epochs: Input should be a finite number"),
         (TRAIN, ["--data", "nowhere"], "nowhere: no such folder"),
-        (TRAIN, ["--data", "."], "must hold one train*.json"),
+        (TRAIN, ["--data", "."], "must hold a file named train*"),
         (TRAIN, ["--vectors", "nothing.txt"], "nothing.txt: no such file"),
         (TRAIN, ["--out", "/dev/null/run"], "cannot write to /dev/null/run"),
         (SEARCH, ["--space", "nope"], "unknown space 'nope'"),
@@ -74,8 +74,8 @@ def test_bad_input_gets_one_line_and_leaves_nothing(command, arguments, message,
 
 
 def test_a_cut_off_file_stops_a_search_before_it_starts(files, tmp_path):
-    copy = shutil.copytree(files.train.parent, tmp_path / "data")
-    (copy / files.test.name).write_bytes(files.test.read_bytes()[:500])
+    copy = shutil.copytree(files.train[0].parent, tmp_path / "data")
+    (copy / files.test[0].name).write_bytes(files.test[0].read_bytes()[:500])
     line = refusal(SEARCH, "--data", copy, "--vectors", files.vectors, cwd=tmp_path)
     assert "test-v2.0.json is cut off" in line
     assert not (tmp_path / "runs").exists()

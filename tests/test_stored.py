@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
+from ensemble.predictor import Predictor
 from ensemble.saved import Summary
 from qa_models.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.cli.train import MARKER, Plan
 from qa_models.data.corpus import Corpus
 from qa_models.inference import predict, restore
+from qa_models.predictions import read_predictions
 from qa_models.training.trial import Trial
 from search.records import SUMMARY, Run
 from tests.support import ENSEMBLE, SEARCH, finish, read_rows, run
@@ -32,13 +34,22 @@ def test_paused_training_goes_on(stored, name, steps):
     assert finish(trial).progress.evaluations[-1].epochs == 1
 
 
-def test_a_search_extends_and_its_ensemble_comes_out_the_same(stored):
+def test_a_saved_ensemble_answers_as_it_did(stored):
     folder = stored / "search"
-    summary = Summary.read(folder / "ensemble" / SUMMARY)
-    submission = (folder / "ensemble" / "test_submission.csv").read_bytes()
+    assert Summary.read(folder / "ensemble" / SUMMARY).method == "greedy"
+    corpus = Corpus(folder / "corpus")
+    texts = corpus.texts("test")
+    pairs = zip(texts.questions, (texts.contexts[n] for n in corpus.test.context_of), strict=True)
+    answers = [answer.text for answer in Predictor(folder / "ensemble" / "model").answers(pairs)]
+    submitted = read_predictions(folder / "ensemble" / "test_submission.csv")
+    assert answers == [submitted[id] for id in texts.ids]
+    assert any(answers)
+
+
+def test_a_search_is_ensembled_again_and_extends(stored):
+    folder = stored / "search"
     run(ENSEMBLE, folder)
-    assert Summary.read(folder / "ensemble" / SUMMARY).members == summary.members
-    assert (folder / "ensemble" / "test_submission.csv").read_bytes() == submission
+    assert "Members and weights" in (folder / "report.html").read_text(encoding="utf-8")
 
     before = read_rows(folder / "trials.csv")
     settings = [f"--set={key}={value}" for key, value in (WIDTHS | {"batch_size": 8}).items()]
@@ -48,4 +59,6 @@ def test_a_search_extends_and_its_ensemble_comes_out_the_same(stored):
     assert all(old.items() <= row.items() for old, row in zip(before, kept, strict=True))
     assert new["status"] in ("completed", "stopped")
     assert Run(folder).plan.keep is None  # it was promised every checkpoint
-    assert "Learning curves" in (folder / "report.html").read_text(encoding="utf-8")
+    report = (folder / "report.html").read_text(encoding="utf-8")
+    assert "Learning curves" in report
+    assert "Members and weights" in report

@@ -29,3 +29,5 @@ def test_the_installed_commands_run_the_demo_outside_the_checkout(tmp_path):
     assert "Demo dev" in run([programs / "qa-ensemble"], cwd=tmp_path).stdout
     (submission,) = tmp_path.glob("runs/*/ensemble/test_submission.csv")
     assert len(read_rows(submission)) == 638
+    pair = ["--question", "Who?", "--context", "Ada"]
+    assert "confidence" in run([programs / "qa-predict"], submission.parent, *pair).stdout

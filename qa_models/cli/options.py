@@ -14,14 +14,14 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data",
         metavar="DIR|demo",
-        help="a folder with train*.json, dev*.json and test*.json, a prepared corpus, "
-        "or the generated demo (default: download SQuAD 2.0)",
+        help="a folder with train*, dev* and test* as JSON, JSON Lines or Parquet; a training "
+        "file alone; a prepared corpus; or the generated demo (default: download SQuAD 2.0)",
     )
     parser.add_argument(
         "--vectors",
         type=Path,
         metavar="FILE",
-        help="word vectors as .txt, .gz or .zip (default: download GloVe)",
+        help="word vectors as text, .gz or .zip (default: download GloVe)",
     )
     parser.add_argument(
         "--out",

@@ -5,16 +5,20 @@ import json
 from pathlib import Path
 
 from qa_models.cli.command import DONE, Parser, run, say
-from qa_models.data.squad import read_labelled
+from qa_models.data.documents import suffix_of
+from qa_models.data.squad import Question, read_labelled
 from qa_models.errors import InputError
-from qa_models.predictions import read_predictions
+from qa_models.predictions import RETYPED, read_predictions
 from qa_models.scoring import score_all
+from qa_models.spreadsheet import answer_was_retyped, retyped_id
 
 
 def main() -> None:
     parser = Parser("qa-score", __doc__)
-    parser.add_argument("gold", type=Path, metavar="GOLD", help="a labelled SQuAD file")
-    parser.add_argument("predictions", type=Path, metavar="PREDICTIONS", help="a .csv or .json")
+    parser.add_argument("gold", type=Path, metavar="GOLD", help="a file of labelled questions")
+    parser.add_argument(
+        "predictions", type=Path, metavar="PREDICTIONS", help=".csv, .json or .jsonl"
+    )
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     parser.add_argument(
         "--only-predicted", action="store_true", help="skip the questions that have no prediction"
@@ -25,6 +29,8 @@ def main() -> None:
 def _score(arguments: argparse.Namespace) -> int:
     gold = read_labelled(arguments.gold)
     predictions = read_predictions(arguments.predictions)
+    if suffix_of(arguments.predictions) == ".csv":
+        _refuse_retyped(arguments.predictions, predictions, gold)
     scored = [question for question in gold if question.id in predictions]
     missing = [question.id for question in gold if question.id not in predictions]
     if not scored:
@@ -52,3 +58,19 @@ def _score(arguments: argparse.Namespace) -> int:
             f"on {len(scored):,} of {len(gold):,} questions"
         )
     return DONE
+
+
+def _refuse_retyped(path: Path, predictions: dict[str, str], gold: list[Question]) -> None:
+    contexts = {question.id: question.context for question in gold}
+    unknown, missing = (
+        [id for id in predictions if id not in contexts],
+        contexts.keys() - predictions,
+    )
+    if missing and (id := retyped_id(unknown, missing)):
+        raise InputError(f"{path}: no question has the id {id!r}; {RETYPED}")
+    for id, answer in predictions.items():
+        if id in contexts and answer_was_retyped(answer, contexts[id]):
+            raise InputError(
+                f"{path}: the answer {answer!r} to {id!r} is not in its context; {RETYPED}. "
+                "A .json file is scored as it is"
+            )

@@ -52,7 +52,7 @@ def _train(arguments: argparse.Namespace) -> int:
     from qa_models.data.sources import open_corpus
     from qa_models.training.trial import Trial
 
-    corpus = open_corpus(arguments.data, arguments.vectors)
+    corpus = open_corpus(arguments.data, arguments.vectors, folder)
     with locked(folder):
         _start_or_match(folder, Plan(config=config, source=corpus.manifest.source))
         corpus = corpus.kept_in(folder)

@@ -92,10 +92,10 @@ def training_order(split: Split, batch_size: int, seed: int, epoch: int) -> list
     return [batches[number] for number in rng.permutation(len(batches))]
 
 
-def prediction_order(split: Split, tokens: int) -> list[Ints]:
-    """Every question once, longest first, in batches of at most about so many tokens."""
+def prediction_order(split: Split, questions: Ints, tokens: int) -> list[Ints]:
+    """Each of the questions once, longest first, in batches of at most about so many tokens."""
     lengths = np.maximum(split.context_lengths, split.question_lengths)
-    waiting: Ints = np.argsort(-lengths, kind="stable")
+    waiting: Ints = questions[np.argsort(-lengths[questions], kind="stable")]
     batches = []
     while len(waiting):
         size = max(1, tokens // _rounded(int(lengths[waiting[0]])))

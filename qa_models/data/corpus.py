@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from qa_models.errors import InputError, reading
 from qa_models.storage import Stored, whole_folder
@@ -18,7 +19,7 @@ from qa_models.storage import Stored, whole_folder
 PADDING, NULL, FIRST_WORD = 0, 1, 2  # word ids
 WORD_CHARACTERS = 16
 ALPHABET = 512
-MANIFEST = "corpus.json"
+CORPUS, MANIFEST = "corpus", "corpus.json"
 
 Ints = NDArray[np.signedinteger[Any]]
 SplitName = Literal["train", "dev", "test"]
@@ -32,14 +33,14 @@ class _Arrays:
 
     @classmethod
     def load(cls, folder: Path, name: str) -> Self:
-        return cls(**{f.name: _mapped(folder / f"{name}.{f.name}.npy") for f in fields(cls)})
+        return cls(**{f.name: mapped(folder / f"{name}.{f.name}.npy") for f in fields(cls)})
 
 
-def _mapped(path: Path) -> NDArray[Any]:
+def mapped(path: Path) -> NDArray[Any]:
     with reading(path):
         try:
             return np.asarray(np.load(path, mmap_mode="r"))
-        except ValueError as error:
+        except (ValueError, EOFError) as error:
             raise InputError(f"{path} is cut off or damaged: {error}") from error
 
 
@@ -108,6 +109,7 @@ class Manifest(Stored):
     demo: bool
     questions: dict[SplitName, int]
     left_out: dict[str, int]  # training questions, by reason
+    notes: list[str] = Field(default_factory=list)  # what else the user should know
     training_words: int  # ids below this occur in training
     vector_coverage: float  # share of training tokens that have a vector
 
@@ -130,7 +132,7 @@ class Corpus:
 
     def kept_in(self, run: Path) -> "Corpus":
         """The run's own copy, made on first use, so that a run outlives the cache."""
-        target = run / "corpus"
+        target = run / CORPUS
         if not target.exists():
             with whole_folder(target) as folder:
                 for file in self.folder.iterdir():
@@ -140,9 +142,10 @@ class Corpus:
     def describe(self) -> str:
         counts, left_out = self.manifest.questions, self.manifest.left_out
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
-        return (
+        summary = (
             f"{'Demo data' if self.manifest.demo else 'Data'}: {counts['train']:,} training, "
             f"{counts['dev']:,} dev and {counts['test']:,} test questions; "
             f"{self.manifest.vector_coverage:.1%} of training tokens have a vector.\n"
             f"Training questions left out: {reasons or 'none'}."
         )
+        return "\n".join([summary, *self.manifest.notes])

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from qa_models.data.prepare import SourceFiles
+from qa_models.data.splits import SourceFiles
 
 ARTICLES = {"train": 150, "dev": 12, "test": 12}
 PARAGRAPHS = 12
@@ -91,7 +91,7 @@ def write_demo(folder: Path, seed: int = 0, articles: dict[str, int] = ARTICLES)
         ]
         (folder / f"{split}-v2.0.json").write_text(json.dumps({"version": "v2.0", "data": data}))
     (folder / "vectors.txt").write_text(_vectors(rng, pools))
-    train, dev, test = (folder / f"{split}-v2.0.json" for split in ("train", "dev", "test"))
+    train, dev, test = ([folder / f"{split}-v2.0.json"] for split in ("train", "dev", "test"))
     return SourceFiles(train, dev, test, folder / "vectors.txt")
 
 

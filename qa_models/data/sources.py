@@ -1,24 +1,30 @@
 """From `--data` and `--vectors` to a corpus, prepared once and cached by content."""
 
 import os
+import re
 import tempfile
-from dataclasses import astuple
 from pathlib import Path
 
 from filelock import FileLock
 
-from qa_models.data.corpus import MANIFEST, Corpus
+from qa_models.data.corpus import CORPUS, MANIFEST, Corpus
 from qa_models.data.demo import write_demo
-from qa_models.data.prepare import SourceFiles, digest, prepare
+from qa_models.data.documents import SUFFIXES, check_size, suffix_of
+from qa_models.data.prepare import digest, prepare
+from qa_models.data.splits import SourceFiles
 from qa_models.errors import InputError, reading, writing
 from qa_models.storage import whole_folder
 
 # Raise this when the same files would be prepared differently, so that caches are not reused.
-PREPARATION = 1
+PREPARATION = 2
+_SHARD = re.compile(r"(.*)-\d+-of-(\d+)\b")  # as in train-00000-of-00002.parquet
 
 
-def open_corpus(data: str | None, vectors: Path | None) -> Corpus:
-    """`data` is "demo", a folder of SQuAD files, a prepared corpus, or None to download."""
+def open_corpus(data: str | None, vectors: Path | None, run: Path | None = None) -> Corpus:
+    """`data` is "demo", a folder of splits, a training file, a corpus, or None to download.
+
+    A `run` that was begun on the same files goes on with its own copy, however it was prepared.
+    """
     prepared = data is not None and data != "demo" and Path(data, MANIFEST).is_file()
     if vectors is not None and (prepared or data == "demo"):
         raise InputError(f"--data {data} brings its own vectors; leave --vectors out")
@@ -26,8 +32,8 @@ def open_corpus(data: str | None, vectors: Path | None) -> Corpus:
         return Corpus(Path(data))
     if data == "demo":
         with tempfile.TemporaryDirectory() as folder:
-            return _cached(write_demo(Path(folder)), demo=True)
-    return _cached(_source_files(data, vectors), demo=False)
+            return _cached(write_demo(Path(folder)), run, demo=True)
+    return _cached(_source_files(data, vectors), run, demo=False)
 
 
 def cache_folder() -> Path:
@@ -43,31 +49,51 @@ def _source_files(data: str | None, vectors: Path | None) -> SourceFiles:
         raise InputError(f"--vectors {vectors}: no such file")
     downloads = cache_folder() / "downloads"
     if data is None:
-        train, dev, test = (download.fetch(remote, downloads) for remote in download.SQUAD)
+        train, dev, test = ([download.fetch(remote, downloads)] for remote in download.SQUAD)
+    elif (path := Path(data)).is_file():
+        train, dev, test = [path], [], []
     else:
-        train, dev, test = (_find(Path(data), split) for split in ("train", "dev", "test"))
+        train, test = _find(path, "train"), _find(path, "test")
+        dev = _find(path, "dev") or _find(path, "val(id|[^a-z])")
+        if not train:
+            raise InputError(f"{path} must hold a file named train*, as {', '.join(SUFFIXES)}")
     return SourceFiles(train, dev, test, vectors or download.fetch(download.GLOVE, downloads))
 
 
-def _find(folder: Path, split: str) -> Path:
+def _find(folder: Path, start: str) -> list[Path]:
+    """The one file whose name starts so, or all its shards, or nothing."""
     if not folder.is_dir():
         raise InputError(f"--data {folder}: no such folder; give a folder of SQuAD files, or demo")
     with reading(folder):
-        names = sorted(p.name for p in folder.iterdir() if p.suffix.lower() == ".json")
-    found = [name for name in names if name.lower().startswith(split)]
-    if len(found) != 1:
+        paths = sorted(p for p in folder.iterdir() if re.match(start, p.name.lower()))
+    found = [p for p in paths if suffix_of(p) in SUFFIXES]
+    found = [p for p in found if p.with_suffix("") not in found]  # `gunzip -k` leaves both
+    wholes = {shard and shard.groups() for shard in (_SHARD.match(p.name) for p in found)}
+    if len(wholes) == 1 and (whole := wholes.pop()):
+        if len(found) != int(whole[1]):
+            raise InputError(f"{folder} has {len(found)} of {whole[0]}'s {int(whole[1])} shards")
+    elif len(found) > 1:
         raise InputError(
-            f"{folder} must hold one {split}*.json, such as {split}-v2.0.json; "
-            f"it has {', '.join(found) or 'none'}"
+            f"{folder} has several files for one split, {', '.join(p.name for p in found)}; "
+            "keep one there"
         )
-    return folder / found[0]
+    return found
 
 
-def _cached(files: SourceFiles, *, demo: bool) -> Corpus:
-    for path in astuple(files):
+def _cached(files: SourceFiles, run: Path | None, *, demo: bool) -> Corpus:
+    splits = files.train, files.dev, files.test
+    paths = [path for shards in splits for path in shards]
+    for path in [*paths, files.vectors]:
         with reading(path):
             path.open("rb").close()
-    source = digest(astuple(files))
+    for path in paths:
+        check_size(path, path.stat().st_size)  # before the time that its digest would take
+    counts = [len(shards) for shards in splits]
+    source = digest([*paths, files.vectors], label="" if counts == [1, 1, 1] else str(counts))
+    if run is not None and (run / CORPUS).exists():
+        kept = Corpus(run / CORPUS)
+        if kept.manifest.source == source:
+            return kept
     folder = cache_folder() / "corpora" / f"{source}-{PREPARATION}"
     if not folder.exists():
         with writing(folder.parent):

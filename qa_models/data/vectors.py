@@ -5,6 +5,7 @@ import io
 import zipfile
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
@@ -16,8 +17,10 @@ from qa_models.errors import InputError, reading
 Vector = NDArray[np.float16]
 
 
-def read_vectors(path: Path, wanted: Container[str]) -> dict[str, Vector]:
-    """The vectors of the `wanted` tokens. Every row's width is checked, wanted or not."""
+def read_vectors(path: Path, wanted: Container[str], first: int = 0) -> dict[str, Vector]:
+    """The vectors of the `wanted` tokens and of the `first` rows. Every row's width is checked."""
+    if path.name.lower().removesuffix(".gz").endswith(".bin"):
+        raise InputError(f"{path} is a binary model; give its text form, a .vec or .txt file")
     vectors: dict[str, Vector] = {}
     width = rows = 0
     promised_rows = None
@@ -30,25 +33,31 @@ def read_vectors(path: Path, wanted: Container[str]) -> dict[str, Vector]:
             if not width and token.isdecimal() and values.isdecimal():
                 promised_rows, width = int(token), int(values)  # word2vec's and fastText's header
                 continue
-            found = row.count(" ")
-            width = width or found
+            width = width or len(list(takewhile(_is_number, reversed(values.split(" ")))))
             if not width:
                 raise InputError(f"{path}, line {number}: expected a word and numbers, by spaces")
             rows += 1
-            if found > width and not _is_number(row.split(" ")[-width - 1]):
+            found = row.count(" ")
+            if found > width and (promised_rows or _has_phrase(row, width)):
                 continue  # a token with spaces in it, which the tokenizer never produces
             if found != width:
                 raise InputError(
                     f"{path}, line {number}: a vector of width {found} where the first has "
                     f"{width}; the file is cut off or mixes widths"
                 )
-            if token in wanted and token not in vectors:
+            if token and (rows <= first or token in wanted) and token not in vectors:
                 vectors[token] = _parse(values, f"{path}, line {number}")
     if promised_rows not in (None, rows):
         raise InputError(f"{path} has {rows} vectors, but its first line says {promised_rows}")
-    if not vectors:
+    if not any(token in wanted for token in vectors):
         raise InputError(f"{path} has no vector for any word of the data")
     return vectors
+
+
+def _has_phrase(row: str, width: int) -> bool:
+    """Whether the field before the vector ends a token, as in "Windows 7", and is not a value."""
+    field, value = row.split(" ")[-width - 1 :][:2]
+    return not _is_number(field) or (field.isdecimal() and not value.lstrip("-").isdecimal())
 
 
 @contextmanager

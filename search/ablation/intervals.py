@@ -1,4 +1,4 @@
-"""An interval for a paired difference that varies with both the seed and the article.
+"""Intervals for a score or a difference that varies with the article, and with the seed.
 
 Shapes: S seeds, A articles.
 """
@@ -24,6 +24,19 @@ class Interval(NamedTuple):
         return self.low <= 0 <= self.high
 
 
+def article_interval(points: Floats, questions: Floats) -> Interval:
+    """For the mean per question, from the total points [A] and the questions [A], if A > 1."""
+    means, weights = points / questions, questions / questions.sum()
+    estimate, (leverage, freedom) = float(means @ weights), _unequal(weights)
+    half = stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt((means - estimate) ** 2 @ leverage)
+    return Interval(estimate, float(estimate - half), float(estimate + half))
+
+
+def _unequal(weights: Floats) -> tuple[Floats, float]:
+    """A large article pulls the mean towards itself, and leaves fewer degrees of freedom."""
+    return weights**2 / (1 - weights), max(1, (weights**2).sum() ** 2 / (weights**4).sum() - 1)
+
+
 def paired_interval(gains: Floats, questions: Floats) -> Interval:
     """For the mean gain per question, from the total gains [S, A] and the questions [A].
 
@@ -40,13 +53,12 @@ def paired_interval(gains: Floats, questions: Floats) -> Interval:
     if seeds < 2 or articles < 2:
         return Interval(estimate, -math.inf, math.inf)
 
-    leverage = weights**2 / (1 - weights)  # a large article pulls the mean towards itself
+    leverage, freedom = _unequal(weights)
     interplay = means - by_seed[:, None] - by_article + estimate
     of_seeds = by_seed.var(ddof=1) / seeds
     of_articles = (by_article - estimate) ** 2 @ leverage
     of_both = (interplay**2 @ leverage).sum() / (seeds * (seeds - 1))
-    freedom = [seeds - 1, max(1, (weights**2).sum() ** 2 / (weights**4).sum() - 1)]
-    quantiles = stdtrit(freedom, (1 + LEVEL) / 2)
+    quantiles = stdtrit([seeds - 1, freedom], (1 + LEVEL) / 2)
     spread = np.sqrt(quantiles**2 @ [of_seeds, max(0, of_articles - of_both)])
     half = float(max(spread, np.sqrt(of_both)))  # a few seeds can tie by luck
     return Interval(estimate, estimate - half, estimate + half)

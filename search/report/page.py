@@ -1,27 +1,71 @@
-"""One page about a run, which needs no other file, script or network."""
+"""One page about a run, which needs no other file and no network."""
 
+import base64
+import hashlib
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
+from filelock import FileLock
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from qa_models.config import listed
-from qa_models.storage import write_whole
+from qa_models.errors import InputError
+from qa_models.storage import Stored, write_whole
 from search import display, study
 from search.ablation import tables
 from search.ablation.effects import measure
-from search.records import Run, best_first
+from search.plan import PLAN
+from search.records import ENSEMBLE, Run, best_first
 from search.report import plots
 from search.rungs import rungs_for
 
-REPORT = "report.html"
+REPORT, SECTION = "report.html", "report.json"
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("search.report", ""),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+
+class Section(Stored):
+    """The ensemble's part of the page. It is stored, so a search that goes on can keep it."""
+
+    html: str
+    script: str
+
+    @property
+    def script_hash(self) -> str:
+        """With it, the page's policy lets this script run and no other."""
+        return base64.b64encode(hashlib.sha256(self.script.encode()).digest()).decode()
+
+
+def templates(package: str) -> Environment:
+    return Environment(
+        loader=PackageLoader(package, ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+_TEMPLATES = templates("search.report")
+
+
+def refresh_report(folder: Path) -> None:
+    """After a new ensemble, in a search's folder or in one of `qa-train`."""
+    if (folder / PLAN).exists():
+        run = Run(folder)
+        write_report(run, running=any(r.status == "running" for r in run.trials.values()))
+    else:
+        _write(folder, "layout.html", running=False)
+
+
+def _write(folder: Path, template: str, **values: object) -> None:
+    with FileLock(folder / ".report.lock"):  # a search and qa-ensemble may both be at it
+        section = None
+        with suppress(InputError):  # there is none yet, or it is damaged and can be made again
+            section = Section.read(folder / ENSEMBLE / SECTION)
+        page = _TEMPLATES.get_template(template).render(
+            name=folder.resolve().name, section=section, **values
+        )
+        write_whole(folder / REPORT, page.encode(errors="replace"))
 
 
 def write_report(run: Run, *, running: bool) -> None:
@@ -31,9 +75,10 @@ def write_report(run: Run, *, running: bool) -> None:
     rungs = [run.plan.epochs * rung / budget for rung in rungs_for(run.space, budget)]
     importance, ablation = study.importance(run), measure(run)
     effects = ablation.effects if ablation else []
-    page = _TEMPLATES.get_template("page.html").render(
+    _write(
+        run.folder,
+        "page.html",
         run=run,
-        name=run.folder.resolve().name,
         running=running,
         written=datetime.now().astimezone(),
         tally=display.tally(run),
@@ -50,4 +95,3 @@ def write_report(run: Run, *, running: bool) -> None:
         effects=[tables.cells(effect) for effect in effects],
         notes=ablation and tables.notes(run, ablation),
     )
-    write_whole(run.folder / REPORT, page.encode(errors="replace"))

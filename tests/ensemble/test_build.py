@@ -1,66 +1,88 @@
-import shutil
+import json
 
 import pytest
 
 from ensemble import build as build_module
 from ensemble.build import build
-from ensemble.saved import SavedModel
+from ensemble.candidates import gather, gather_listed
+from ensemble.saved import SavedModel, Summary
 from qa_models.checkpoint import CHECKPOINT, Checkpoint
-from qa_models.data.sources import open_corpus
 from qa_models.errors import InputError
 from qa_models.inference import restore
-from qa_models.training.trial import Trial
-from tests.support import ENSEMBLE, TINY, read_rows, refusal, snapshot
+from tests.ensemble.conftest import train
+from tests.support import ENSEMBLE, SCORE, read_rows, refusal, run, snapshot
 
 
-def train(corpus, folder, epochs):
-    trial = Trial(TINY.changed({"epochs": epochs}), corpus.kept_in(folder), folder)
-    while not trial.progress.over:
-        trial.advance(seconds=5)
-    trial.close()
-    return folder
-
-
-@pytest.fixture(scope="module")
-def trained(files, tmp_path_factory):
-    """Folders trained on a corpus whose test file is a copy of dev."""
-    folder = tmp_path_factory.mktemp("trained")
-    data = shutil.copytree(files.train.parent, folder / "data")
-    shutil.copy(files.dev, data / files.test.name)
-    corpus = open_corpus(str(data), files.vectors)
-    return [train(corpus, folder / str(epochs), epochs) for epochs in (1.5, 1.2, 0.01, 0.02)]
-
-
-def test_only_members_run_and_they_answer_test_as_they_did_dev(trained, tmp_path, monkeypatch):
-    restored = []
+def test_only_members_run_and_they_answer_test_as_they_did_dev(runs, monkeypatch):
+    restored, folder = [], runs[0] / "ensemble"
     monkeypatch.setattr(build_module, "restore", lambda c: restored.append(c) or restore(c))
-    (tmp_path / "notes.txt").write_text("mine")
-    summary = build(trained, 3, tmp_path)
-    assert len(restored) == len(summary.members) <= summary.candidates == 3
+    folder.mkdir()
+    (folder / "notes.txt").write_text("mine")
+    summary = build(runs[0], *gather(runs, 3), max_models=2)
+    assert len(restored) == len(summary.members) <= 2
+    assert summary.candidates == 3
+    f1s = {name: result.cross_fitted.scores["f1"] for name, result in summary.methods.items()}
+    assert set(f1s) == {"greedy", "top-k", "single"}
+    assert summary.cross_fitted["f1"] == f1s[summary.method] == max(f1s.values())
 
-    rows = read_rows(tmp_path / "test_submission.csv")
-    assert rows == read_rows(tmp_path / "dev_submission.csv")
+    rows = read_rows(folder / "test_submission.csv")
+    assert rows == read_rows(folder / "dev_submission.csv")
     assert any(row["Predicted"] for row in rows)
-    assert (tmp_path / "notes.txt").read_text() == "mine"
+    assert (folder / "notes.txt").read_text() == "mine"
 
-    saved = SavedModel.read(tmp_path / "model" / "model.json")
-    configs = [Checkpoint.read(tmp_path / "model" / name).header.config for name in saved.weights]
+    saved = SavedModel.read(folder / "model" / "model.json")
+    configs = [Checkpoint.read(folder / "model" / name).header.config for name in saved.weights]
     assert configs == [member.config for member in summary.members]
 
 
-def test_a_bad_candidate_is_named_and_the_earlier_ensemble_stays(trained, corpus, tmp_path):
-    out = tmp_path / "ensemble"
-    build(trained[:1], 1, out)
-    before = snapshot(out)
-    stranger = train(corpus, tmp_path / "stranger", 0.01)
+def test_listed_members_get_equal_weights(runs, files):
+    printed = run(ENSEMBLE, "--members", runs[0], runs[1] / CHECKPOINT, runs[2]).stdout
+    folder = runs[0] / "ensemble"
+    summary = Summary.read(folder / "ensemble.json")
+    assert [member.weight for member in summary.members] == [1 / 3] * 3
+    low, high = summary.methods["members"].cross_fitted.f1_interval
+    assert f"{summary.cross_fitted['f1']:.2f} ({low:.2f} to {high:.2f})" in printed
+    for words in ("uniform top-k", "best single model", "The search itself also saw dev"):
+        assert words in printed
+    scored = json.loads(run(SCORE, *files.dev, folder / "dev_submission.csv", "--json").stdout)
+    assert scored["f1"] == pytest.approx(summary.dev["f1"])
+
+
+def test_a_member_may_be_a_trials_number_but_not_twice(stored):
+    _, (member,) = gather_listed(stored / "search", ["2"])
+    assert member.path == stored / "search" / "trials" / "0002" / CHECKPOINT
+    with pytest.raises(InputError, match="names 2 twice"):
+        gather_listed(stored / "search", ["2", str(member.path)])
+    with pytest.raises(InputError, match="--members 99: there is no"):
+        gather_listed(stored / "search", ["99"])
+
+
+def test_a_checkpoint_that_a_search_removes_meanwhile_still_serves(runs):
+    corpus, candidates = gather(runs[:1], 1)
+    (runs[0] / CHECKPOINT).unlink()
+    assert build(runs[0], corpus, candidates, 1).method == "single"
+
+
+def test_a_bad_candidate_is_named(trained, corpus, tmp_path):
+    stranger = train(corpus, tmp_path / "stranger", epochs=0.01)
     with pytest.raises(InputError, match=r"stranger.* was trained on other data"):
-        build([trained[0], stranger], 5, out)
+        gather([trained[0], stranger], 5)
     (stranger / CHECKPOINT).write_bytes((stranger / CHECKPOINT).read_bytes()[:-9])
     with pytest.raises(InputError, match=r"stranger.* is cut off"):
-        build([stranger], 5, out)
-    assert snapshot(out) == before
+        gather([stranger], 5)
 
 
-def test_no_run_is_bad_input(tmp_path):
+def test_a_submission_that_fails_its_check_replaces_nothing(runs):
+    build(runs[0], *gather(runs, 1), max_models=1)
+    texts = runs[0] / "corpus" / "test.json"
+    texts.write_text(texts.read_text().replace('"dev-0-0-1"', '"dev-0-0-0"'))
+    before = snapshot(runs[0])
+    with pytest.raises(ValueError, match="exactly one answer for every question"):
+        build(runs[0], *gather(runs, 2), max_models=2, method="greedy")
+    assert snapshot(runs[0]) == before
+
+
+def test_bad_arguments_get_one_line(tmp_path):
     assert "no search in runs/" in refusal(ENSEMBLE, cwd=tmp_path)
     assert "holds no checkpoint" in refusal(ENSEMBLE, tmp_path)
+    assert "leave out" in refusal(ENSEMBLE, "--members", 1, 2, "--max-models", 1)

@@ -1,11 +1,27 @@
+from collections import Counter
 from itertools import combinations_with_replacement
 
 import numpy as np
 import pytest
 
-from ensemble.greedy import cross_fitted, select
-from qa_models.evaluation import Judge
+from ensemble.greedy import climb
+from ensemble.methods import Chooser
+from ensemble.shortlist import Shortlist
+from ensemble.threshold import fit_threshold
+from qa_models.evaluation import F1, Judge
+from qa_models.scoring import score_answer
 from tests.support import corpus_of, entry, noisy_model
+
+WORDS = ["cat", "dog", "hen", "fox", "owl"]
+GOLD = [[], ["dog hen"], ["owl"]] * 20
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    """Contexts so short that the shortlist holds every span."""
+    text = " ".join(WORDS)
+    dev = [(text, [entry(n, "?", *gold, context=text) for n, gold in enumerate(GOLD)])]
+    return Judge(corpus_of(tmp_path_factory.mktemp("small"), [("x", [entry("t", "y")])], dev, []))
 
 
 @pytest.fixture(scope="module")
@@ -18,48 +34,69 @@ def pool_of(judge, seed, *skills):
     return [noisy_model(judge.split, rng, skill) for skill in skills]
 
 
-def f1(judge, probabilities):
-    return judge.outcomes(probabilities).tuned()[1]
+def brute_worth(pool, picks):
+    """Try every span of every question, and score its text."""
+    margins, gains = [], []
+    mean = np.mean([pool[pick] for pick in picks], axis=0).reshape(2, len(GOLD), -1)
+    for start, end, gold in zip(*mean, GOLD, strict=True):
+        spans = combinations_with_replacement(range(1, len(WORDS) + 1), 2)
+        chance, first, last = max((start[i] * end[j], i, j) for i, j in spans)
+        margins.append(np.log(chance / (start[0] * end[0])))
+        text = " ".join(WORDS[first - 1 : last])
+        gains.append(score_answer(text, gold).f1 - score_answer("", gold).f1)
+    return fit_threshold(np.array(margins), np.array(gains)).worth
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_climb_matches_brute_force_at_every_step(small, seed):
+    pool = pool_of(small, seed, 1, 1.5, 0.5, 1, 1.2)
+
+    def best(options):
+        return max(options, key=lambda picks: round(brute_worth(pool, picks), 3))
+
+    ranked = sorted(range(5), key=lambda n: -brute_worth(pool, [n]))
+    picks = best(ranked[:size] for size in (1, 2))
+    for _ in range(4):
+        picks = best([*picks, n] for n in range(5))
+    expected = best(picks[:size] for size in range(1, len(picks) + 1))
+    assert climb(Shortlist.of(pool, small), rounds=4, start=2) == expected
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_climb_finds_the_best_of_all_small_ensembles(small, seed):
+    pool = pool_of(small, seed, 1.5, -2, 1.5, -1)
+    everything = [p for size in (1, 2, 3) for p in combinations_with_replacement(range(4), size)]
+    best = max(everything, key=lambda picks: round(brute_worth(pool, picks), 3))
+    assert Counter(climb(Shortlist.of(pool, small), rounds=1, start=2)) == Counter(best)
+
+
+def chosen(pool, judge, max_models=8):
+    return Chooser(pool, judge, max_models).choose(np.arange(len(judge.split))).selections
 
 
 def test_independent_models_are_combined_and_a_misleading_one_is_not(judge):
     pool = pool_of(judge, 0, 2, 2, 2)
     pool.append(np.roll(pool_of(judge, 1, 9)[0], 3, axis=1))
-    selection = select(pool, judge)
-    assert set(selection.weights) == {0, 1, 2}
-    assert sum(selection.weights.values()) == pytest.approx(1)
-    assert f1(judge, selection.probabilities(pool)) > max(f1(judge, model) for model in pool) + 10
+    greedy, top, single = chosen(pool, judge).values()
+    assert set(greedy.weights) == set(top.weights) == {0, 1, 2}
+    assert sum(greedy.weights.values()) == pytest.approx(1)
+    assert greedy.scores[:, F1].mean() > single.scores[:, F1].mean() + 10
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_two_rounds_find_the_best_partner_of_the_best_model(judge, seed):
-    pool = pool_of(judge, seed, 1, 2, 1.5, 2)
-    best = max(range(4), key=lambda n: f1(judge, pool[n]))
-    pairs = [pair for pair in combinations_with_replacement(range(4), 2) if best in pair]
-    expected = max(f1(judge, (pool[a] + pool[b]) / 2) for a, b in pairs)
-    assert f1(judge, select(pool, judge, rounds=2).probabilities(pool)) == pytest.approx(expected)
-
-
-def test_a_stronger_model_is_picked_again(judge):
-    weights = select(pool_of(judge, 0, 2.2, 1.2, 1.2), judge).weights
-    assert len(weights) > 1
-    assert weights[0] > sum(weights.values()) / len(weights)
+def test_a_stronger_model_weighs_more_and_the_cap_holds(judge):
+    for selection in chosen(pool_of(judge, 0, 1.4, 2.2, 1.4, 1.4), judge, max_models=2).values():
+        assert len(selection.weights) <= 2
+        assert next(iter(selection.weights)) == 1
+    weights = chosen(pool_of(judge, 0, 2.2, 1.2, 1.2), judge)["greedy"].weights
+    assert 1 > weights[0] > sum(weights.values()) / len(weights)
 
 
 def test_copies_of_one_model_cost_one_inference(judge):
-    assert select(pool_of(judge, 0, 2) * 3, judge).weights == {0: 1}
+    assert all(s.weights == {0: 1} for s in chosen(pool_of(judge, 0, 2) * 3, judge).values())
 
 
-def test_cross_fitting_removes_the_optimism_of_choosing(judge):
-    gaps = []
-    for seed in range(4):
-        pool = pool_of(judge, seed, *[2.5] * 12)
-        plain = f1(judge, select(pool, judge, rounds=1).probabilities(pool))
-        gaps.append(plain - cross_fitted(pool, judge, rounds=1).f1)
-    assert np.mean(gaps) > 1.5
-
-
-def test_one_article_gives_no_estimate(tmp_path):
-    dev = [("the cat", [entry("a", "Who?", "cat", 4)])]
-    judge = Judge(corpus_of(tmp_path, [("x", [entry("t", "y")])], dev, dev))
-    assert cross_fitted(pool_of(judge, 0, 2), judge) is None
+def test_the_threshold_follows_much_evidence_and_not_little():
+    margin = np.random.default_rng(0).uniform(-6, 6, 5000)
+    gain = np.where(margin > 2, 100.0, -100)
+    assert fit_threshold(margin, gain).threshold == pytest.approx(2, abs=0.1)
+    assert abs(fit_threshold(margin[:5], gain[:5]).threshold) < 0.5

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_models.decoding import best_spans, best_threshold
+from qa_models.decoding import best_spans, best_threshold, confidence
 from qa_models.evaluation import Judge
 from tests.support import corpus_of, entry
 
@@ -37,3 +37,14 @@ def test_an_evaluation_worked_by_hand(tmp_path):
     assert found.span_f1 == pytest.approx(200 / 3)
     assert found.tuned_f1 == pytest.approx((200 / 3 + 100) / 2)
     assert found.nll == pytest.approx(-np.log(0.1 * 0.4 * 0.8 * 0.8) / 2)
+
+
+def test_confidence_is_an_outcomes_share_of_all_possible_ones():
+    start, end = [0.2, 0.7, 0.1, 0.9, 0.1, 1], [0.2, 0.3, 0.5, 0.8, 0.2, 1]
+    probabilities, lengths = np.array([start, end]), np.array([3, 2, 1])
+    spans = best_spans(probabilities, lengths)
+    spans_of_first = 0.7 * 0.3 + 0.7 * 0.5 + 0.1 * 0.5
+    expected = [0.35 / (0.04 + spans_of_first), 0.72 / (0.72 + 0.02), 1]
+    np.testing.assert_allclose(confidence(probabilities, lengths, spans, 0), expected)
+    cautious = confidence(probabilities, lengths, spans, np.log(20))
+    np.testing.assert_allclose(cautious[0], 0.8 / (0.8 + spans_of_first))

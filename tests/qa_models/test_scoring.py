@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_models.errors import InputError
-from qa_models.predictions import read_predictions, write_submission
+from qa_models.predictions import read_predictions, submission
 from qa_models.scoring import score_answer
 from tests.support import SCORE, entry, refusal, run, write_squad
 
@@ -29,10 +29,10 @@ def test_scores_follow_the_official_rules(prediction, answers, expected):
     assert score_answer(prediction, answers) == pytest.approx(expected)
 
 
-@given(st.dictionaries(st.text("abc019", min_size=1), st.text(st.sampled_from('NA0,"\r\n é😀'))))
+@given(st.dictionaries(st.text("abc019=-", min_size=1), st.text(st.sampled_from('NA0,"\r\n é😀'))))
 def test_a_submission_reads_back_as_written(tmp_path_factory, answers):
     path = tmp_path_factory.getbasetemp() / "submission.csv"
-    write_submission(path, answers)
+    path.write_bytes(submission(answers, answers.keys()))
     assert list(read_predictions(path).items()) == sorted(answers.items())
 
 
@@ -61,7 +61,9 @@ def test_a_resaved_csv_gives_the_same_answers(tmp_path, text):
         ("p.json", '{"1": "a", "1": "b"}', "2 predictions for the id '1'"),
         ("p.json", '{"1": null}', "must be text"),
         ("p.json", '["a"]', "one JSON object"),
-        ("p.txt", "", r"\.csv or a \.json"),
+        ("p.csv", "Id,Predicted\n5.7E+23,a\n5.7E+23,b\n", "spreadsheet seems to have retyped"),
+        ("p.jsonl", '{"id": 1, "answer": ""}\n{"id": 2}', "line 2, answer: Field required"),
+        ("p.txt", "", r"\.csv, a \.json"),
     ],
 )
 def test_bad_predictions_are_refused(tmp_path, name, text, message):
@@ -81,6 +83,26 @@ def test_missing_predictions_are_counted_unless_waived(tmp_path):
     )
 
 
+@pytest.mark.parametrize("ids", [["a"], ["a", "b", "c"], ["a", "b", "b"]])
+def test_a_submission_with_the_wrong_ids_is_not_made(ids):
+    with pytest.raises(ValueError, match="one answer for every question"):
+        submission({"a": "x", "b": ""}, ids)
+
+
+def test_awkward_answers_score_in_full_and_retyped_ones_are_refused(tmp_path):
+    context = "NA or null, 007 and one\nline, TRUE."
+    texts = {"01": "NA", "02": "null", "03": "007", "04": "one\nline", "05": "TRUE"}
+    qas = [entry(id, "?", text, context=context) for id, text in texts.items()]
+    gold, path = write_squad(tmp_path / "gold.json", (context, qas)), tmp_path / "p.csv"
+    clean = submission(texts, texts.keys())
+    path.write_bytes(b"\xef\xbb\xbf" + clean.replace(b",", b";").replace(b"e\n", b"e\r\n"))
+    assert json.loads(run(SCORE, gold, path, "--json").stdout)["em"] == 100
+    path.write_bytes(clean.replace(b"007", b"7"))
+    assert "'7' to '03' is not in its context; a spreadsheet" in refusal(SCORE, gold, path)
+    path.write_bytes(clean.replace(b"\n0", b"\n"))
+    assert "id '1'; a spreadsheet" in refusal(SCORE, gold, path, "--only-predicted")
+
+
 def test_unlabelled_gold_is_refused(files, tmp_path):
     (tmp_path / "p.json").write_text('{"test-0-0-0": ""}')
-    assert "unlabelled" in refusal(SCORE, files.test, tmp_path / "p.json", "--only-predicted")
+    assert "unlabelled" in refusal(SCORE, files.test[0], tmp_path / "p.json", "--only-predicted")

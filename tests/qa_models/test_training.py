@@ -61,8 +61,8 @@ class TestExactly:
         assert torch.equal(flat_weights(finish(second).trainer.average), weights(config, corpus))
 
     def test_dev_and_test_text_have_no_effect_on_training(self, corpus, files, tmp_path):
-        copy = shutil.copytree(files.train.parent, tmp_path / "copy")
-        for name in (files.dev.name, files.test.name):
+        copy = shutil.copytree(files.train[0].parent, tmp_path / "copy")
+        for name in (files.dev[0].name, files.test[0].name):
             (copy / name).write_text((copy / name).read_text().replace(" was ", " Żło "))
         other = open_corpus(str(copy), files.vectors)
         config = BRIEF.changed({"pretraining": "context_and_question"})

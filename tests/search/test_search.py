@@ -75,13 +75,14 @@ def test_the_newest_run_becomes_a_submission(searched, files):
     folder, _ = searched
     printed = run(ENSEMBLE, cwd=folder.parents[1]).stdout
     summary = json.loads((folder / "ensemble" / "ensemble.json").read_text())
-    scored = run(SCORE, files.dev, folder / "ensemble" / "dev_submission.csv", "--json").stdout
-    assert json.loads(scored)["f1"] == summary["dev"]["f1"]
-    assert f"F1 {summary['cross_fitted']['f1']:.2f}" in printed
-    best_alone = max(float(row["tuned_f1"]) for row in read_rows(folder / "trials.csv"))
-    assert summary["dev"]["f1"] >= best_alone - 1e-3
+    scored = run(SCORE, files.dev[0], folder / "ensemble" / "dev_submission.csv", "--json").stdout
+    assert json.loads(scored)["f1"] == pytest.approx(summary["dev"]["f1"])
+    assert f"{summary['cross_fitted']['f1']:.2f} (" in printed
+    assert summary["cross_fitted"]["f1"] >= summary["best_single_cross_fitted"]["f1"]
+    report = (folder / "report.html").read_text(encoding="utf-8")
+    assert report.index("Leaderboard") < report.index("Members and weights")
 
-    contexts = {question.id: question.context for question in read_questions(files.test)}
+    contexts = {question.id: question.context for question in read_questions(files.test[0])}
     rows = read_rows(folder / "ensemble" / "test_submission.csv")
     assert [row["Id"] for row in rows] == sorted(contexts)
     assert all(row["Predicted"] in contexts[row["Id"]] for row in rows)

@@ -76,7 +76,7 @@ def test_the_default_data_is_downloaded_or_the_error_names_the_ways_out(
     site, files, corpus, monkeypatch, tmp_path
 ):
     url, pages = site
-    squad = {path.name: path.read_bytes() for path in (files.train, files.dev, files.test)}
+    squad = {path.name: path.read_bytes() for path in (files.train[0], files.dev[0], files.test[0])}
     remotes = [Remote(f"{url}/{n}", hashlib.sha256(body).hexdigest()) for n, body in squad.items()]
     monkeypatch.setattr(download, "SQUAD", remotes)
     monkeypatch.setattr(download, "GLOVE", Remote(f"{url}/glove.zip", None))

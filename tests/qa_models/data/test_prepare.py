@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+from qa_models.data.batches import word_ids
 from qa_models.data.corpus import Words
 from qa_models.errors import InputError
 from tests.support import corpus_of, entry
@@ -23,28 +25,63 @@ def test_answers_align_by_overlap_and_contexts_are_stored_once(tmp_path):
 
 def test_training_losses_are_counted_but_dev_and_test_lose_nothing(tmp_path):
     hard = [
-        (LONG, [entry("long", "Which?", "end", context=LONG)]),
-        (
-            TEXT,
-            [entry("moved", "Who?", "cat", 0), entry("wordy", "why " * 101), entry("none", " ")],
-        ),
+        (TEXT, [entry("lost", "Who?", "dog", 0), entry("wordy", "why " * 101)]),
+        (" ", [entry("blank", "Who?")]),
     ]
     odd = (TEXT, [entry("odd", "Eh?") | {"is_impossible": False}])
     kept = corpus_of(tmp_path / "a", [*TRAIN, *hard, odd, *OTHER], OTHER, OTHER)
     assert len(kept.train) == 2
     assert kept.manifest.left_out == {
-        "with a context of over 1,000 tokens": 1,
-        "with an answer that is not at its answer_start": 1,
+        "with an answer that cannot be placed": 1,
         "with a question of over 100 tokens": 1,
-        "with an empty question or context": 1,
+        "with an empty context": 1,
         "with answers and is_impossible at odds": 1,
         "also in dev or test": 1,
     }
     assert "1 also in dev or test" in kept.describe()
 
+    hard.append((LONG, [entry("long", "Which?", "end", context=LONG)]))
     whole = corpus_of(tmp_path / "b", TRAIN, hard, hard)
     assert len(whole.dev) == len(whole.test) == 4
-    assert whole.dev.context_lengths[0] == 1502
+    assert whole.dev.context_lengths[-1] == 1502
+
+
+@pytest.mark.parametrize(
+    ("context", "answer", "start", "expected"),
+    [
+        ("a cat, a cat", "cat", 9, (9, 12)),
+        ("😀😀 a cat", "cat", 7, (5, 8)),  # counted in UTF-16
+        ("One.\r\nA cat\r\nsat", "cat\nsat", 7, (8, 16)),
+        ("a party for art", " art", -1, (12, 15)),
+        ("cat", "cat", 99, (0, 3)),
+        ("a cat, a cat", "cat", 0, None),
+        ("a cat", "dog", 2, None),
+    ],
+)
+def test_a_wrong_start_is_repaired_only_where_the_text_is_unambiguous(
+    tmp_path, context, answer, start, expected
+):
+    corpus = corpus_of(tmp_path, TRAIN, [(context, [entry("x", "?", answer, start)])], OTHER)
+    first, last = corpus.dev.span[0]
+    assert (corpus.dev.characters_of(0, first, last) if first > 0 else None) == expected
+    outcome = "repaired" if expected else "not repaired"
+    reported = f"In dev, a wrong answer_start was {outcome}" in corpus.describe()
+    assert reported == (expected != (start, start + 3))
+
+
+def test_a_long_context_is_trained_on_in_the_answers_window_and_a_tempting_one(tmp_path):
+    text = " ".join(f"w{n}" for n in range(3000))
+    qas = [entry("a", "w100 ?", "w2000 w2001", context=text), entry("b", "w2990 ?")]
+    corpus = corpus_of(tmp_path, [(text, qas)], OTHER, OTHER, "w1 1\n")
+    words = Words.read(corpus.folder / "vocabulary.json").words
+    contexts, _ = word_ids(corpus.train, np.arange(3))
+    answered, tempting, unanswerable = ([words[id] for id in row] for row in contexts)
+    (first, last), *rest = corpus.train.span.tolist()
+    assert answered[first : last + 1] == ["w2000", "w2001"]
+    assert rest == [[0, 0], [0, 0]]
+    assert "w100" in tempting
+    assert "w2990" in unanswerable
+    assert contexts.shape == (3, 400)
 
 
 def test_nothing_to_train_on_is_refused(tmp_path):

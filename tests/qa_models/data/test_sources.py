@@ -1,5 +1,9 @@
+import gzip
+import json
 import shutil
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from qa_models.data.demo import write_demo
@@ -10,7 +14,7 @@ from qa_models.errors import InputError
 
 @pytest.fixture
 def copy(files, tmp_path):
-    return shutil.copytree(files.train.parent, tmp_path / "copy")
+    return shutil.copytree(files.train[0].parent, tmp_path / "copy")
 
 
 def test_the_cache_goes_by_content(corpus, copy):
@@ -38,6 +42,46 @@ def test_two_candidates_for_a_split_are_not_guessed_between(copy):
         open_corpus(str(copy), copy / "vectors.txt")
 
 
+def test_a_hub_download_gives_the_same_corpus(corpus, files, tmp_path):
+    def rows(path):
+        articles = enumerate(json.loads(path.read_bytes())["data"])
+        return [
+            {"title": n, "context": paragraph["context"], **qa}
+            for n, article in articles
+            for paragraph in article["paragraphs"]
+            for qa in paragraph["qas"]
+        ]
+
+    train = rows(files.train[0])
+    for n, shard in enumerate([train[:100], train[100:]]):
+        pq.write_table(pa.Table.from_pylist(shard), tmp_path / f"train-0000{n}-of-00002.parquet")
+    for name, (path,) in {"Validation.JSONL.gz": files.dev, "test.json.gz": files.test}.items():
+        lines = "\n".join(map(json.dumps, rows(path))).encode()
+        (tmp_path / name).write_bytes(gzip.compress(lines))
+    (tmp_path / "test.json").write_bytes(lines)
+    fingerprint = open_corpus(str(tmp_path), files.vectors).manifest.fingerprint
+    assert fingerprint == corpus.manifest.fingerprint
+
+    (tmp_path / "train-00001-of-00002.parquet").unlink()
+    with pytest.raises(InputError, match="has 1 of train's 2 shards"):
+        open_corpus(str(tmp_path), files.vectors)
+
+
+def test_one_file_as_dev_or_as_test_makes_two_corpora(copy):
+    (copy / "test-v2.0.json").unlink()
+    as_dev = open_corpus(str(copy), copy / "vectors.txt")
+    (copy / "dev-v2.0.json").rename(copy / "test.json")
+    as_test = open_corpus(str(copy), copy / "vectors.txt")
+    assert len(as_dev.test) == 0
+    assert len(as_test.test) == len(as_dev.dev)
+
+
+def test_a_run_goes_on_with_its_own_copy(corpus, copy, tmp_path, monkeypatch):
+    kept = corpus.kept_in(tmp_path / "run")
+    monkeypatch.setenv("SPANSEARCH_CACHE", str(tmp_path / "empty"))
+    assert open_corpus(str(copy), copy / "vectors.txt", tmp_path / "run").folder == kept.folder
+
+
 def test_a_damaged_corpus_is_named(corpus, tmp_path):
     path = corpus.kept_in(tmp_path).folder / "train.span.npy"
     path.write_bytes(path.read_bytes()[:200])
@@ -47,8 +91,8 @@ def test_a_damaged_corpus_is_named(corpus, tmp_path):
 
 def test_the_demo_repeats_and_has_near_misses(files, corpus, tmp_path):
     again = write_demo(tmp_path, articles={"train": 40, "dev": 5, "test": 2})
-    assert again.train.read_bytes() == files.train.read_bytes()
-    unanswerable = [q for q in read_labelled(files.dev) if not q.answers]
+    assert again.train[0].read_bytes() == files.train[0].read_bytes()
+    unanswerable = [q for q in read_labelled(files.dev[0]) if not q.answers]
     named = [
         q
         for q in unanswerable

@@ -1,8 +1,100 @@
-import pytest
+import gzip
+import json
 
-from qa_models.data.squad import read_labelled, read_questions
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qa_models.data import documents
+from qa_models.data.squad import MAX_CONTEXT, MAX_QUESTION, read_labelled, read_questions
 from qa_models.errors import InputError
 from tests.support import entry, write_squad
+
+TEXT = "Zoë 😀\u2028ran 東京."
+ROWS = [
+    {"id": 7, "title": "A", "context": TEXT, "question": "Who?", "answers": (["Zoë"], [0])},
+    {"id": 8, "title": "A", "context": TEXT, "question": "Why?", "answers": ([], [])},
+    {"id": 9, "title": "B", "context": "Yes", "question": "Eh?", "answers": (["Yes"], [0])},
+]
+FLAT = [
+    row | {"answers": dict(zip(["text", "answer_start"], row["answers"], strict=True))}
+    for row in ROWS
+]
+UNTITLED = [{key: value for key, value in row.items() if key != "title"} for row in FLAT]
+EXPECTED = [
+    ("7", 0, TEXT, "Who?", [("Zoë", 0)]),
+    ("8", 0, TEXT, "Why?", []),
+    ("9", 1, "Yes", "Eh?", [("Yes", 0)]),
+]
+
+
+def nested(**extra):
+    def article(row):
+        answers = [{"text": t, "answer_start": s} for t, s in zip(*row["answers"], strict=True)]
+        flags = dict.fromkeys(extra, not answers)
+        qa = {"id": row["id"], "question": row["question"], "answers": answers, **flags}
+        return {"title": row["title"], "paragraphs": [{"context": row["context"], "qas": [qa]}]}
+
+    return list(map(article, ROWS))
+
+
+def dumps(value, **options):
+    return json.dumps(value, ensure_ascii=False, **options)
+
+
+def lines(rows, end="\n"):
+    return "".join(dumps(row) + end for row in rows)
+
+
+def plain(questions):
+    return [
+        (q.id, q.article, q.context, q.text, [(a.text, a.answer_start) for a in q.answers])
+        for q in questions
+    ]
+
+
+FORMS = {
+    "squad-1.1.json": dumps({"version": "1.1", "data": nested()}),
+    "squad-2.0.JSON": dumps({"data": nested(is_impossible=True)}, indent=1).replace("\n", "\r\n"),
+    "articles.jsonl": lines(nested()),
+    "rows.jsonl": lines(FLAT),
+    "rows.json": lines(FLAT),
+    "blank-lines.NDJSON": "\r\n" + lines(FLAT, end="\r\n\r\n"),
+    "untitled.jsonl": lines(UNTITLED),
+    "pandas.json": lines(row | {"id": float(row["id"])} for row in FLAT),
+    "list.json": dumps(FLAT),
+    "data.json": dumps({"data": FLAT}),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_questions(tmp_path, name):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        raw = FORMS[name].encode(encoding)
+        for path, content in {name: raw, f"{name}.GZ": gzip.compress(raw)}.items():
+            (tmp_path / path).write_bytes(content)
+            assert plain(read_labelled(tmp_path / path)) == EXPECTED
+
+
+@pytest.mark.parametrize("rows", [FLAT, UNTITLED])
+def test_parquet_does_too(tmp_path, rows):
+    path = tmp_path / "a.PARQUET"
+    pq.write_table(pa.Table.from_pylist(rows), path)
+    assert plain(read_labelled(path)) == EXPECTED
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(InputError, match=r"a\.PARQUET is cut off"):
+        read_questions(path)
+
+
+@given(st.text(), st.text(min_size=1).filter(str.strip))
+def test_any_text_is_kept_as_it_is_and_rows_without_ids_are_numbered(
+    tmp_path_factory, context, question
+):
+    path = tmp_path_factory.getbasetemp() / "any.jsonl"
+    path.write_bytes(lines([{"context": context, "question": question}] * 2).encode())
+    assert plain(read_questions(path)) == [(id, 0, context, question, []) for id in "12"]
 
 
 @pytest.fixture
@@ -10,24 +102,20 @@ def path(tmp_path):
     return write_squad(tmp_path / "a.json", ("Zoë ran.", [entry(7, "Who?", "Zoë", 0)]))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_reads_what_editors_save(path, encoding):
-    path.write_text(path.read_text("utf-8") + "\r\n", encoding)
-    (question,) = read_labelled(path)
-    assert (question.id, question.context, question.answers[0].text) == ("7", "Zoë ran.", "Zoë")
-
-
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda raw: raw[:-20], "cut off"),
+        (lambda raw: raw[:-20], "cut off.*line 1 column"),
         (lambda raw: b"", "cut off"),
-        (lambda raw: b"[]", "JSON object"),
+        (lambda raw: b"[3]", r"\[0\], Input should be a JSON object"),
         (lambda raw: b'{"data": []}', "no questions"),
         (lambda raw: b"[" * 100_000, "nested"),
         (lambda raw: raw.decode().encode("latin-1"), "not UTF-8"),
         (lambda raw: raw.replace(b"ran", rb"\ud800"), r"paragraphs\[0\].context"),
         (lambda raw: raw.replace(b'"question"', b'"q"'), r"qas\[0\].question: Field required"),
+        (lambda raw: raw.replace(b"Who?", b" "), r"data\[0\].*qas\[0\].question: .* is empty"),
+        (lambda raw: raw.replace(b"Who", b"a" * MAX_QUESTION), "5,001 characters; the limit"),
+        (lambda raw: raw.replace(b"ran", b"a" * MAX_CONTEXT), "context has 2,000,005 characters"),
     ],
 )
 def test_damage_is_named_with_the_file(path, damage, message):
@@ -36,10 +124,41 @@ def test_damage_is_named_with_the_file(path, damage, message):
         read_questions(path)
 
 
-def test_a_repeated_id_is_refused(path):
-    write_squad(path, ("Text.", [entry("x", "One?"), entry("x", "Two?")]))
-    with pytest.raises(InputError, match="'x' is used by 2"):
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        (dumps(FLAT[0]), r"line 5: the id '7' is already used by a\.json, line 1"),
+        (dumps(FLAT[2] | {"question": ""}), "line 5, question: the question is empty"),
+        (dumps(FLAT[2]).replace(":", "", 1), "line 5 column 7"),
+        (dumps(FLAT[2]).replace("[0]", "[0, 1]"), "line 5, answers: .* lists of one length"),
+    ],
+)
+def test_a_bad_row_is_named_by_its_line(path, last, message):
+    path.write_text(lines(FLAT[:2], end="\n\n") + last, encoding="utf-8")
+    with pytest.raises(InputError, match=rf"a\.json.*{message}"):
         read_questions(path)
+
+
+def test_a_repeated_id_is_refused_with_both_places(path):
+    write_squad(path, ("Text.", [entry("x", "One?"), entry("x", "Two?")]))
+    with pytest.raises(InputError, match=r"qas\[1\]: the id 'x' is already used by .*qas\[0\]"):
+        read_questions(path)
+
+
+def test_a_file_over_the_limit_is_refused_however_well_it_is_packed(tmp_path, monkeypatch):
+    with (tmp_path / "sparse.json").open("wb") as file:
+        file.truncate(documents.MAX_FILE_BYTES + 1)
+    with pytest.raises(InputError, match="over 1,000,000,000 bytes"):
+        read_questions(tmp_path / "sparse.json")
+
+    monkeypatch.setattr(documents, "MAX_FILE_BYTES", 10_000)
+    rows = [{"context": "a" * 1000, "question": "?"}] * 100
+    (tmp_path / "a.json.gz").write_bytes(gzip.compress(lines(rows).encode()))
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "a.parquet")
+    for packed in tmp_path.glob("a.*"):
+        assert packed.stat().st_size < 10_000
+        with pytest.raises(InputError, match="over 10,000 bytes"):
+            read_questions(packed)
 
 
 def test_unlabelled_differs_from_unanswerable(path):

@@ -22,3 +22,12 @@ def test_overlap_means_sharing_a_character(start, end):
         if set(range(a, b)) & set(range(start, end))
     ]
     assert list(tokens.overlapping(start, end)) == sharing
+
+
+def test_a_long_run_without_spaces_is_cut_up_and_loses_nothing():
+    text = f"a {'x' * 1000} {'!?' * 1000}"
+    tokens = Tokenizer()(text)
+    assert max(map(len, tokens.words)) == 256
+    assert "".join(map(text.__getitem__, map(slice, tokens.starts, tokens.ends))) == "".join(
+        text.split()
+    )

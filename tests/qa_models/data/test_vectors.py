@@ -36,7 +36,8 @@ def test_every_form_gives_the_same_vectors(tmp_path, name, text):
     [
         ("the 1 2\nunwanted 1\n", "line 2: a vector of width 1"),
         ("the 1 2\nunwanted 1 2 3\n", "line 2: a vector of width 3"),
-        ("the 1 x\n", "line 1: could not convert"),
+        ("the 1 x\n", "line 1: expected a word and numbers"),
+        ("dog 1 2\nthe x 1\n", "line 2: could not convert"),
         ("the 1 nan\n", "not finite"),
         ("the\t1\t2\n", "by spaces"),
         ("3 2\nthe 1 2\n", "first line says 3"),
@@ -47,6 +48,30 @@ def test_every_form_gives_the_same_vectors(tmp_path, name, text):
 def test_a_bad_file_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read_vectors(save(tmp_path / "v.txt", text), {"the"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "New York 9.5 9.5\nthe 0.5 2.0\n",
+        "the 0.5 2.0\nWindows 7 9.5 9.5\n",
+        "2 2\nWindows 3.1 9.5 9.5\nthe 0.5 2.0\n",
+    ],
+)
+def test_a_token_with_spaces_is_not_taken_for_its_first_word(tmp_path, text):
+    vectors = read_vectors(save(tmp_path / "v.vec", text), {"the", "New", "Windows"})
+    assert {word: vector.tolist() for word, vector in vectors.items()} == {"the": [0.5, 2]}
+
+
+@pytest.mark.parametrize("width", [1, 7, 1024])
+def test_any_width_will_do_and_the_first_rows_are_kept(tmp_path, width):
+    text = "".join(f"{word}{f' {n}.5' * width}\n" for n, word in enumerate(["a", "b", "c", "the"]))
+    vectors = read_vectors(save(tmp_path / "v.txt", text), {"the"}, first=2)
+    assert {w: v.tolist() for w, v in vectors.items()} == {
+        "a": [0.5] * width,
+        "b": [1.5] * width,
+        "the": [3.5] * width,
+    }
 
 
 @pytest.mark.parametrize("name", ["v.gz", "v.zip"])

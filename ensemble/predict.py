@@ -1,0 +1,92 @@
+"""Answer new questions with a saved ensemble or a trained model."""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qa_models.cli.command import DONE, Parser, run, say
+from qa_models.data.squad import Question, check_pair, read_questions
+from qa_models.errors import InputError, writing
+from qa_models.predictions import submission
+from qa_models.spreadsheet import inert_slice
+from qa_models.storage import write_whole
+
+if TYPE_CHECKING:
+    from ensemble.predictor import Answer
+
+Answered = list[tuple[Question, "Answer"]]
+
+
+def main() -> None:
+    parser = Parser("qa-predict", __doc__)
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="RUN/ensemble/model, or a folder of qa-train")
+    add("file", type=Path, nargs="?", metavar="FILE", help="questions: JSON, JSON Lines or Parquet")
+    add("--context", metavar="TEXT", help="with --question, in place of FILE")
+    add("--question", metavar="TEXT")
+    add("--out", type=Path, metavar="FILE", help=".csv, .json or .jsonl (default: print .jsonl)")
+    run(parser, _predict)
+
+
+def _predict(arguments: argparse.Namespace) -> int:
+    out = arguments.out
+    render = _renderer(out, arguments.file) if out else _lines
+    questions = _questions(arguments)
+
+    from tqdm import tqdm
+
+    from ensemble.predictor import Predictor
+
+    answers = Predictor(arguments.model).answers((q.text, q.context) for q in questions)
+    shown = tqdm(answers, total=len(questions), unit="q", leave=False, disable=None)
+    content = render(list(zip(questions, shown, strict=True)))
+    if out is None:
+        sys.stdout.buffer.write(content)
+        return DONE
+    with writing(out):
+        write_whole(out, content)
+    say(f"Answers to {len(questions):,} question{'s' * (len(questions) > 1)}: {out}")
+    return DONE
+
+
+def _questions(arguments: argparse.Namespace) -> list[Question]:
+    pair = arguments.question, arguments.context
+    if arguments.file and pair == (None, None):
+        return read_questions(arguments.file)
+    if arguments.file or None in pair:
+        raise InputError("give either FILE, or both --context and --question (see --help)")
+    check_pair(*pair, "the command line")
+    return [Question("1", 0, arguments.context, arguments.question, (), None)]
+
+
+def _renderer(out: Path, questions: Path | None) -> Callable[[Answered], bytes]:
+    """Whatever is wrong with `--out` is found before any question is answered."""
+    render = {".csv": _csv, ".json": _json, ".jsonl": _lines}.get(out.suffix.lower())
+    if render is None or out.is_dir():
+        raise InputError(f"--out {out}: name a .csv, a .json or a .jsonl file")
+    if questions and out.resolve() == questions.resolve():
+        raise InputError(f"--out {out} would replace the questions; choose another name")
+    with writing(out):
+        tempfile.TemporaryFile(dir=out.parent).close()
+    return render
+
+
+def _csv(answered: Answered) -> bytes:
+    texts = {q.id: inert_slice(q.context, a.start or 0, a.end or 0) for q, a in answered}
+    return submission(texts, [question.id for question, _ in answered])
+
+
+def _json(answered: Answered) -> bytes:
+    return f"{json.dumps({q.id: a.text for q, a in answered}, indent=2)}\n".encode()
+
+
+def _lines(answered: Answered) -> bytes:
+    rows = (
+        {"id": q.id, "answer": a.text, "start": a.start, "end": a.end, "confidence": a.confidence}
+        for q, a in answered
+    )
+    return "".join(f"{json.dumps(row)}\n" for row in rows).encode()

@@ -1,0 +1,1 @@
+"""The ensemble's part of a run's report."""

@@ -1,0 +1,38 @@
+"""The ensemble's pictures, as SVG to put in a page."""
+
+from matplotlib.ticker import MaxNLocator
+
+from ensemble.crossfit import CrossFit
+from ensemble.methods import Choices, Selection
+from ensemble.threshold import THRESHOLDS
+from qa_models.evaluation import F1
+from search.report.drawing import BLUE, GREY, INK, canvas, styled, svg
+
+
+@styled
+def score_against_size(choices: Choices, held_out: CrossFit | None) -> str:
+    figure, axes = canvas(3.6, "Members", "Dev F1")
+    for method, selections in choices.by_size.items():
+        colour, sizes = BLUE if method == "greedy" else GREY, range(1, len(selections) + 1)
+        as_chosen = [selection.scores[:, F1].mean() for selection in selections]
+        axes.plot(sizes, as_chosen, "o--", color=colour, mfc="white", label=f"{method}, as chosen")
+        if held_out:
+            crossed = [held_out.scores_at_size(method, size)[:, F1].mean() for size in sizes]
+            axes.plot(sizes, crossed, "o-", color=colour, label=f"{method}, cross-fitted")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    figure.legend(loc="outside upper left", ncols=4)
+    return svg(figure)
+
+
+@styled
+def threshold_curve(selection: Selection) -> str:
+    figure, axes = canvas(3.4, "No-answer threshold (higher abstains more)", "Dev score")
+    near = THRESHOLDS[abs(THRESHOLDS - selection.threshold) <= 6]
+    curves = [selection.outcomes.at(threshold).mean(axis=0) for threshold in near]
+    em, f1, avna = zip(*curves, strict=True)
+    axes.plot(near, f1, color=BLUE, linewidth=2, label="F1")
+    axes.plot(near, em, color=GREY, label="EM")
+    axes.plot(near, avna, "--", color=GREY, label="AvNA")
+    axes.axvline(selection.threshold, color=INK, linestyle=":", label="submitted")
+    figure.legend(loc="outside upper left", ncols=4)
+    return svg(figure)

@@ -1,0 +1,62 @@
+"""The section that `search.report` puts into a run's page."""
+
+from importlib.resources import files
+
+from ensemble import results
+from ensemble.crossfit import CrossFit
+from ensemble.methods import Choices, Chooser
+from ensemble.report import breakdown, plots
+from ensemble.saved import Summary
+from qa_models.config import Config, listed
+from qa_models.data.corpus import Corpus
+from qa_models.evaluation import F1
+from qa_models.recipes import RECIPES
+from search.report.page import Section, templates
+
+
+def section_of(
+    summary: Summary, corpus: Corpus, chooser: Chooser, choices: Choices, held_out: CrossFit | None
+) -> Section:
+    """Members are shown as they were trained, with a threshold of zero."""
+    texts, split, selection = corpus.texts("dev"), corpus.dev, choices.selections[summary.method]
+    members = [chooser.judge.outcomes(chooser.pool[member]) for member in selection.weights]
+    names = ["Ensemble", *(f"M{number}" for number in range(1, len(members) + 1))]
+    places = [
+        selection.outcomes.spans.places(split, selection.threshold),
+        *(member.spans.places(split, 0) for member in members),
+    ]
+    contexts = [texts.contexts[number] for number in split.context_of]
+    answers = {"Gold": [gold[0] if gold else "" for gold in texts.answers]} | {
+        name: [c[slice(*place)] if place else "" for c, place in zip(contexts, row, strict=True)]
+        for name, row in zip(names, places, strict=True)
+    }
+    questions = [
+        {
+            "id": texts.ids[n],
+            "text": texts.questions[n],
+            "context": int(split.context_of[n]),
+            "gold": list(dict.fromkeys(texts.answers[n])),
+            "f1": round(f1),
+            "spans": [row[n] for row in places],
+        }
+        for n, f1 in enumerate(selection.scores[:, F1].tolist())
+    ]
+    template = templates("ensemble.report").get_template("section.html")
+    html = template.render(
+        summary=summary,
+        results=results,
+        names=names,
+        recipes=[_nearest_recipe(member.config) for member in summary.members],
+        sizes=plots.score_against_size(choices, held_out),
+        thresholds=plots.threshold_curve(selection),
+        groups=breakdown.groups(texts, selection.scores, [member.at(0) for member in members]),
+        habits={name: breakdown.habits(each, texts) for name, each in answers.items()},
+        browsed={"names": names, "contexts": texts.contexts, "questions": questions},
+    )
+    return Section(html=html, script=files("ensemble.report").joinpath("browser.js").read_text())
+
+
+def _nearest_recipe(config: Config) -> str:
+    changes = {name: config.differences(entry.config) for name, entry in RECIPES.items()}
+    name = min(changes, key=lambda name: len(changes[name]))
+    return f"{name} with {listed(changes[name])}" if changes[name] else name

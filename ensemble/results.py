@@ -1,0 +1,95 @@
+"""Each method's scores, and the method that they support."""
+
+from collections.abc import Mapping
+
+from pydantic import BaseModel
+
+from ensemble.crossfit import CrossFit
+from ensemble.methods import Choices, Method
+from qa_models.evaluation import F1, mean_scores
+from search.ablation.intervals import Interval
+
+LABELS: dict[Method, str] = {
+    "members": "listed members",
+    "greedy": "greedy ensemble",
+    "top-k": "uniform top-k",
+    "single": "best single model",
+}
+HEADINGS = ("Method", "Models", "F1 as chosen", "Cross-fitted F1", "EM", "AvNA", "Lead over single")
+CAVEAT = (
+    "The search itself also saw dev, to stop trials and to keep checkpoints, and the best of these "
+    "rows is picked on dev too. So even a cross-fitted score leans high."
+)
+
+
+class Estimate(BaseModel):
+    scores: dict[str, float]
+    f1_interval: tuple[float, float]
+    lead: float  # in F1, over the best single model
+    lead_interval: tuple[float, float]
+
+
+class Result(BaseModel):
+    models: int
+    dev: dict[str, float]  # on the questions that it was chosen on
+    cross_fitted: Estimate | None
+
+    def cells(self, method: Method) -> list[str]:
+        """A row under HEADINGS."""
+        row = [LABELS[method], str(self.models), f"{self.dev['f1']:.2f}"]
+        if (e := self.cross_fitted) is None:
+            return [*row, "", "", "", ""]
+        lead = "{:+.2f} ({:+.2f} to {:+.2f})".format(e.lead, *e.lead_interval)
+        return [
+            *row,
+            "{:.2f} ({:.2f} to {:.2f})".format(e.scores["f1"], *e.f1_interval),
+            *(f"{e.scores[name]:.2f}" for name in ("em", "avna")),
+            "" if method == "single" else lead,
+        ]
+
+
+def results_of(choices: Choices, held_out: CrossFit | None) -> dict[Method, Result]:
+    return {
+        method: Result(
+            models=len(selection.weights),
+            dev=mean_scores(selection.scores)._asdict(),
+            cross_fitted=_estimate(held_out, method) if held_out else None,
+        )
+        for method, selection in choices.selections.items()
+    }
+
+
+def _estimate(held_out: CrossFit, method: Method) -> Estimate:
+    rows = held_out.scores(method)
+    lead = held_out.interval(rows[:, F1] - held_out.scores("single")[:, F1])
+    return Estimate(
+        scores=mean_scores(rows)._asdict(),
+        f1_interval=_within(held_out.interval(rows[:, F1]), 0, 100),
+        lead=lead.estimate,
+        lead_interval=_within(lead, -100, 100),
+    )
+
+
+def _within(interval: Interval, least: float, most: float) -> tuple[float, float]:
+    return max(least, interval.low), min(most, interval.high)
+
+
+def supported(results: Mapping[Method, Result]) -> Method:
+    """The best by cross-fitted F1. On a tie, or with no estimate, the simplest."""
+
+    def merit(method: Method) -> float:
+        estimate = results[method].cross_fitted
+        return estimate.scores["f1"] if estimate else 0
+
+    return max(reversed(list(results)), key=merit)
+
+
+def explanation(unit: str | None) -> str:
+    if unit is None:
+        return (
+            "Dev is one paragraph, so nothing could be held out, and these scores are optimistic."
+        )
+    return (
+        f"Cross-fitted: members, weights and threshold are chosen on some {unit}s and scored on "
+        f"the others. In brackets, a 95% interval over {unit}s."
+    )

@@ -1,0 +1,37 @@
+"""The look that all of the report's pictures share."""
+
+import io
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+INK, GREY, BLUE = "#1f2328", "#8a8f98", "#0b62b8"
+WIDTH = 10  # inches
+_STYLE = {
+    "svg.fonttype": "none",
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.axisbelow": True,
+    "grid.color": "#e8eaed",
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+styled = mpl.rc_context(_STYLE)  # type: ignore[arg-type]
+
+
+def canvas(height: float, across: str, up: str) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(WIDTH, height))
+    axes = figure.add_subplot(xlabel=across, ylabel=up)
+    axes.grid(axis="y")
+    return figure, axes
+
+
+def svg(figure: Figure) -> str:
+    text = io.StringIO()
+    figure.savefig(
+        text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    )
+    return text.getvalue()[text.getvalue().index("<svg") :]

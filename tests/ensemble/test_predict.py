@@ -1,0 +1,140 @@
+import json
+import os
+import shutil
+
+import pytest
+
+from ensemble import predictor as predictor_module
+from ensemble.build import build
+from ensemble.candidates import gather_listed
+from ensemble.predictor import Answer, Predictor
+from qa_models.checkpoint import CHECKPOINT, read_header
+from qa_models.data.squad import read_questions
+from qa_models.errors import InputError
+from qa_models.predictions import read_predictions
+from qa_models.scoring import score_all
+from tests.support import ENSEMBLE, PREDICT, SCORE, TRAIN, read_rows, refusal, run
+
+
+@pytest.fixture(scope="module")
+def alone(trained, tmp_path_factory):
+    """A copy of an ensemble's model and of its submission, with the run gone."""
+    folder = tmp_path_factory.mktemp("alone")
+    first = shutil.copytree(trained[0], folder / "run")
+    build(first, *gather_listed(first, [str(first), str(trained[1])]), 2, "members")
+    for name in ("model", "test_submission.csv"):
+        shutil.move(first / "ensemble" / name, folder)
+    shutil.rmtree(first)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def predictor(alone):
+    return Predictor(alone / "model")
+
+
+@pytest.fixture(scope="module")
+def questions(files):
+    return read_questions(*files.dev)
+
+
+def pairs(questions):
+    return [(question.text, question.context) for question in questions]
+
+
+def test_the_copied_model_gives_the_submission_in_every_format(alone, files, questions, tmp_path):
+    nothing_cached = os.environ | {"SPANSEARCH_CACHE": str(tmp_path / "none")}
+    submitted = read_predictions(alone / "test_submission.csv")
+    for name in ("a.csv", "a.JSON", "a.jsonl"):
+        run(PREDICT, alone / "model", *files.dev, "--out", tmp_path / name, env=nothing_cached)
+        assert read_predictions(tmp_path / name) == submitted
+    assert (tmp_path / "a.csv").read_bytes() == (alone / "test_submission.csv").read_bytes()
+
+    rows = list(map(json.loads, (tmp_path / "a.jsonl").read_text().splitlines()))
+    assert {row["start"] is None for row in rows} == {True, False}
+    for row, question in zip(rows, questions, strict=True):
+        assert row["answer"] == question.context[row["start"] or 0 : row["end"] or 0]
+        assert 0 < row["confidence"] <= 1
+
+
+def test_a_trained_folder_scores_what_training_reported(trained, questions, monkeypatch):
+    monkeypatch.setattr(predictor_module, "CHUNK_CHARACTERS", 5000)
+    answers = [answer.text for answer in Predictor(trained[0]).answers(pairs(questions))]
+    scores = score_all(answers, [[answer.text for answer in q.answers] for q in questions])
+    assert scores.f1 == pytest.approx(read_header(trained[0] / CHECKPOINT).evaluation.f1)
+
+
+def test_a_common_word_outside_the_corpus_has_its_vector(alone, predictor, tmp_path):
+    bare = shutil.copytree(
+        alone / "model", tmp_path / "m", ignore=shutil.ignore_patterns("*common*")
+    )
+    without = Predictor(bare)
+    for word, has_vector in {"Hatched": True, "Spawned": False}.items():
+        pair = f"Where was Ada {word}?", f"Ada was {word} in Port Ada."
+        assert (predictor.answer(*pair) != without.answer(*pair)) == has_vector
+
+
+def test_an_answer_at_the_end_of_a_long_context_is_found(predictor, questions):
+    answered = zip(questions, predictor.answers(pairs(questions)), strict=True)
+    question, short = max((p for p in answered if p[1].text), key=lambda p: p[1].confidence)
+    filler = "The war was long. " * 1000
+    long = predictor.answer(question.text, filler + question.context)
+    assert long[:3] == (short.text, len(filler) + short.start, len(filler) + short.end)
+
+
+@pytest.mark.parametrize("context", ["Ada", "😀\u200d\x00 東京 مرحبا e\u0301\r\n", "=" * 600])
+def test_odd_contexts_get_a_slice_or_nothing(predictor, context):
+    text, start, end, confidence = predictor.answer("Who?", context)
+    assert text == context[start or 0 : end or 0]
+    assert 0 < confidence <= 1
+
+
+def test_an_empty_context_has_no_answer_and_an_empty_question_is_refused(predictor):
+    assert predictor.answer("Who?", " ") == Answer("", None, None, 1)
+    assert list(predictor.answers([])) == []
+    with pytest.raises(InputError, match="pair 2, question: the question is empty"):
+        list(predictor.answers([("Who?", "Ada"), ("", "Ada")]))
+
+
+def test_one_question_is_answered_on_the_command_line(alone, predictor, questions):
+    question, context = pairs(questions)[0]
+    printed = run(PREDICT, alone / "model", "--question", question, "--context", context).stdout
+    row = json.loads(printed)
+    assert [*row] == ["id", "answer", "start", "end", "confidence"]
+    assert [*row.values()] == pytest.approx(["1", *predictor.answer(question, context)])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["q.json", "--out", "q.json"], "would replace the questions"),
+        (["q.json", "--out", "a.txt"], "name a .csv"),
+        (["q.json", "--out", "nowhere/a.csv"], "cannot write to nowhere/a.csv"),
+        (["--question", "Who?"], "both --context and --question"),
+        (["q.json", "--out", "earlier.csv"], "holds no model"),
+    ],
+)
+def test_bad_input_gets_one_line_and_replaces_nothing(arguments, message, files, tmp_path):
+    shutil.copy(*files.dev, tmp_path / "q.json")
+    (tmp_path / "earlier.csv").write_text("mine")
+    assert message in refusal(PREDICT, ".", *arguments, cwd=tmp_path)
+    assert (tmp_path / "earlier.csv").read_text() == "mine"
+    assert (tmp_path / "q.json").read_bytes() == files.dev[0].read_bytes()
+
+
+def test_one_flat_file_of_a_users_own_goes_all_the_way(tmp_path):
+    rows = [
+        {"context": f"Zoë{n}", "question": "Who?", "answers": {"text": [f"Zoë{n}"]}}
+        for n in range(60)
+    ]
+    (tmp_path / "mine.json").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "words.vec").write_text("1 3\nwho 1 2 3\n")
+    data = ["--data", "mine.json", "--vectors", "words.vec"]
+    said = run(TRAIN, "--recipe", "tiny", *data, "--epochs", 20, "--out", "r", cwd=tmp_path).stderr
+    assert "6 of the 60 articles, with 6 questions, are held out" in said
+    assert "There is no test file" in run(ENSEMBLE, "r", cwd=tmp_path).stdout
+    (submission,) = tmp_path.glob("r/ensemble/*.csv")
+    assert submission.name == "dev_submission.csv"
+    assert len(read_rows(submission)) == 6
+    scored = run(SCORE, tmp_path / "mine.json", submission, "--only-predicted").stdout
+    assert "F1 100.0000" in scored
