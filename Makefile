@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo docs test lint
+.PHONY: install demo docs test test-cluster lint
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[cluster,dev]'
 	touch $@
 
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
@@ -20,6 +20,10 @@ docs: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+test-cluster: $(INSTALLED)
+	tests/cluster/install.sh
+	$(BIN)/python -m pytest --exitfirst tests/cluster/test_*.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -1,7 +1,7 @@
 """From candidates to `RUN/ensemble`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -23,8 +23,8 @@ from qa_models.inference import predict, restore
 from qa_models.predictions import submission
 from qa_models.spreadsheet import inert_slice
 from qa_models.storage import locked, write_whole
-from search.records import ENSEMBLE, SUMMARY
-from search.report.page import SECTION, refresh_report
+from search.records import ENSEMBLE, SECTION, SUMMARY
+from search.report.page import refresh_report
 
 SUBMISSIONS = {"test": "test_submission.csv", "dev": "dev_submission.csv"}
 
@@ -35,6 +35,7 @@ def build(
     candidates: Sequence[OpenCheckpoint],
     max_models: int,
     method: Method | None = None,
+    name_of: Callable[[Path, Path], str] = os.path.relpath,
 ) -> Summary:
     """Submit `method`'s ensemble, or by default the one that cross-fitting supports.
 
@@ -66,7 +67,9 @@ def build(
             fingerprint=corpus.manifest.fingerprint,
             candidates=len(candidates),
             method=method,
-            members=[_member(weight, member, run) for weight, member in chosen],
+            members=[
+                _member(weight, member, name_of(member.path, run)) for weight, member in chosen
+            ],
             threshold=selection.threshold,
             questions=len(corpus.dev),
             dev=results[method].dev,
@@ -99,10 +102,10 @@ def _submission(
     return submission(answers, texts.ids)
 
 
-def _member(weight: float, checkpoint: OpenCheckpoint, run: Path) -> Member:
+def _member(weight: float, checkpoint: OpenCheckpoint, name: str) -> Member:
     header = checkpoint.header
     return Member(
-        checkpoint=os.path.relpath(checkpoint.path, run),
+        checkpoint=name,
         weight=weight,
         epochs=header.evaluation.epochs,
         tuned_f1=header.evaluation.tuned_f1,

@@ -18,7 +18,7 @@ MODEL_FOLDER, MODEL = "model", "model.json"
 
 
 class Member(BaseModel):
-    checkpoint: str  # relative to the first run
+    checkpoint: str  # relative to the first run, unless one of the two is in a bucket
     weight: float
     epochs: float
     tuned_f1: float  # on its own

@@ -9,8 +9,6 @@ if __name__ == "__main__" and not __package__:
     sys.path[0] = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))  # noqa: PTH120
 
 import argparse
-import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qa_models.cli.command import DONE, Parser, positive, run
@@ -29,9 +27,8 @@ def main() -> None:
     add(
         "runs",
         nargs="*",
-        type=Path,
         metavar="RUN",
-        help="folders of qa-search or qa-train; the result goes into the first "
+        help="folders of qa-search or qa-train, or runs in s3://; the result goes into the first "
         f"(default: the newest search in {RUNS}/)",
     )
     add("--top", type=positive, metavar="K", help=f"best checkpoints to try (default: {TOP})")
@@ -61,27 +58,29 @@ def _ensemble(arguments: argparse.Namespace) -> int:
 
     from ensemble.build import SUBMISSIONS, build
     from ensemble.candidates import default_run, gather, gather_listed
+    from ensemble.remote import Runs
     from ensemble.saved import MODEL_FOLDER
     from search.records import ENSEMBLE
     from search.report.page import REPORT
 
-    first, *others = arguments.runs or [default_run(members)]
-    if members:
-        corpus, candidates = gather_listed(first, members)
-        summary = build(first, corpus, candidates, len(members), "members")
-    else:
-        corpus, candidates = gather([first, *others], arguments.top or TOP)
-        most = arguments.max_models or MAX_MODELS
-        summary = build(first, corpus, candidates, most, arguments.method)
+    with Runs(arguments.runs or [str(default_run(members))]) as runs:
+        first = runs.folders[0]
+        if members:
+            corpus, candidates = gather_listed(first, members)
+            summary = build(first, corpus, candidates, len(members), "members", runs.name_of)
+        else:
+            corpus, candidates = gather(runs.folders, arguments.top or TOP)
+            most = arguments.max_models or MAX_MODELS
+            summary = build(first, corpus, candidates, most, arguments.method, runs.name_of)
+        runs.store_ensemble()
 
     _show(summary)
-    folder = first / ENSEMBLE
+    folder = f"{runs.first}/{ENSEMBLE}"
     if len(corpus.test):
-        print(f"Submissions: {folder / SUBMISSIONS['test']} and {folder / SUBMISSIONS['dev']}")
+        print(f"Submissions: {folder}/{SUBMISSIONS['test']} and {folder}/{SUBMISSIONS['dev']}")
     else:
-        print(f"There is no test file. Dev answers: {folder / SUBMISSIONS['dev']}")
-    print(f"Report: {first / REPORT}")
-    print(f"For new questions: qa-predict {shlex.quote(str(folder / MODEL_FOLDER))} FILE")
+        print(f"There is no test file. Dev answers: {folder}/{SUBMISSIONS['dev']}")
+    print(f"Report: {runs.first}/{REPORT}\nModel, for qa-predict: {folder}/{MODEL_FOLDER}")
     return DONE
 
 

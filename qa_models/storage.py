@@ -40,9 +40,12 @@ class Stored(BaseModel):
         write_whole(path, f"{self.model_dump_json(indent=2)}\n".encode())
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace `path` so that a reader, or a crash, finds the old content or the new."""
-    partial = path.with_name(f".{path.name}.partial")
+def write_whole(path: Path, content: bytes, writer: str = "") -> None:
+    """Replace `path` so that a reader, or a crash, finds the old content or the new.
+
+    Where no lock keeps writers apart, each needs a name of its own.
+    """
+    partial = path.with_name(f".{path.name}{writer}.partial")
     try:
         with partial.open("wb") as file:
             file.write(content)
@@ -83,6 +86,10 @@ def check_output_folder(folder: Path, marker: str) -> None:
                 raise InputError(
                     f"{folder} already holds other files, such as {found[0]}; choose another --out"
                 )
+
+
+def lock_of(path: Path) -> Path:
+    return path.with_name(f".{path.stem}.lock")
 
 
 @contextmanager

@@ -57,6 +57,12 @@ def make_parser(description: str | None) -> Parser:
     add_training_options(parser)
     add("--cpus-per-trial", type=positive, metavar="N", help="(default: share out the cores)")
     add("--gpus-per-trial", type=_share, metavar="X", help="from 0 to 1 (default: 1, if any)")
+    add("--address", metavar="auto|HOST:PORT", help="of a Ray cluster that this node is part of")
+    add(
+        "--storage",
+        metavar="DIR|s3://...",
+        help="keep the run in this shared folder or bucket, under the last part of --out",
+    )
     return parser
 
 

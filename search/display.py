@@ -1,5 +1,6 @@
 """A search as a person follows it: a live table, or a line for each event in a log."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,13 +25,21 @@ def live_view(run: Run) -> Iterator[Callable[[TrialRecord], None]]:
     console = Console(stderr=True)
     if console.is_terminal:
         with Live(console=console, auto_refresh=False, transient=True) as live:
-            yield lambda _: live.update(leaderboard(run), refresh=True)
+            drawn = 0.0
+
+            def draw(_: TrialRecord) -> None:
+                nonlocal drawn
+                if time.monotonic() > drawn + 0.5:
+                    live.update(leaderboard(run), refresh=True)
+                    drawn = time.monotonic()
+
+            yield draw
         return
 
-    shown: dict[int, tuple[str, int]] = {}
+    shown: dict[int, object] = {}
 
     def log(record: TrialRecord) -> None:
-        state = (record.status, len(record.progress.evaluations))
+        state = record.stage[:2]
         if shown.get(record.number) != state:
             shown[record.number] = state
             say(_event(run, record))
@@ -52,7 +61,9 @@ def leaderboard(run: Run) -> Table:
     for name in ("trial", "status", "epochs", "score", "F1", "EM", "min"):
         table.add_column(name, justify="left" if name == "status" else "right", no_wrap=True)
     table.add_column("changes to the base", overflow="fold")
-    for record in best_first([*running, *others[: max(3, ROWS - len(running))]]):
+    for record in best_first(
+        [*best_first(running)[: 2 * ROWS], *others[: max(3, ROWS - len(running))]]
+    ):
         best = record.progress.best
         table.add_row(
             str(record.number),

@@ -1,7 +1,5 @@
 """One start of a run: plan or reopen it, search, then confirm."""
 
-from search.local_ray import local_ray  # isort: skip  (it must come before Ray)
-
 import os
 import time
 from dataclasses import dataclass
@@ -25,45 +23,60 @@ from search.halving import Halving
 from search.interrupt import Interrupt, Reason
 from search.limits import DEFAULT_KEEP, Limits
 from search.lineup import InOrder, Job, Lineup
+from search.mirror import Mirror
 from search.plan import PLAN, Confirmation, Plan, Request
 from search.proposals import Proposer
 from search.pruning import sweep
 from search.publishing import Publisher
-from search.records import PRETRAINING, Purpose, Run
-from search.resources import Allocation, Machine
+from search.records import Purpose, Run
+from search.resources import Allocation, Compute
 from search.rungs import rungs_for
 from search.spaces.searched import Space
 from search.supervisor import Supervisor
-from search.worker import Assignment, TrialWorker, cost_of
+from search.worker import STEP_SECONDS, Assignment, TrialWorker, cost_of
+from search.workspace import Source
 
+REPORTS_A_SECOND = 20  # from all trials together; on a large cluster, each reports less often
 _LIBRARIES = ("numpy", "optuna", "ray", "spacy", "torch")
 
 
 def search(
     folder: Path,
+    mirror: Mirror,
     request: Request,
     corpus: Corpus,
     limits: Limits,
-    machine: Machine,
-    allocation: Allocation,
+    compute: Compute,
 ) -> tuple[Run, Reason | None]:
     """The run, and why it ended early if it did.
 
-    The caller holds the folder's lock, and has checked that `request` continues its run.
+    The caller holds the run, and has checked that `request` continues it.
     """
-    run = Run(folder) if (folder / PLAN).exists() else None
-    clock = Clock(limits.seconds, origin=time.time() - (run.plan.seconds if run else 0))
-    with local_ray(machine.cpus, machine.gpus) as scratch:
+    run = Run(folder, mirror) if (folder / PLAN).exists() else None
+    allocation = compute.allocation
+    source = Source(run=mirror.store or folder.absolute(), fingerprint=corpus.manifest.fingerprint)
+    started = time.time()
+    with compute.running() as scratch:
+        if mirror.store:
+            corpus.kept_in(folder)
+            mirror.share_corpus()
+        origin = time.time() if compute.waits else started
+        clock = Clock(limits.seconds, origin - (run.plan.seconds if run else 0))
         if run is None:
-            _plan(request, corpus, limits, allocation).write(folder / PLAN)
-            run = Run(folder)
+            timed = source if mirror.store else corpus.folder.absolute()
+            _plan(request, corpus, timed, limits, allocation).write(folder / PLAN)
+            run = Run(folder, mirror)
         # Before anything is written, as a lower --keep may be what makes room.
         run.plan = run.plan.model_copy(update={"keep": limits.keep or run.plan.keep})
         sweep(run)
         run.mark_interrupted()
-        say(f"Searching in {folder}: trials of {run.plan.epochs:g} epochs, {allocation}.")
+        mirror.sync()
+        where = mirror.shown(folder)
+        say(f"Searching in {where}: trials of {run.plan.epochs:g} epochs, {allocation}.")
         publisher = Publisher(run, clock)
-        start = _Start(run, corpus.kept_in(folder), allocation, publisher, Interrupt(), scratch)
+        start = _Start(
+            run, corpus.kept_in(folder), source, compute, publisher, Interrupt(), scratch
+        )
         try:
             with start.interrupt.catching_signals():
                 start.work(limits, clock)
@@ -73,10 +86,12 @@ def search(
     return run, start.interrupt.reason
 
 
-def _plan(request: Request, corpus: Corpus, limits: Limits, allocation: Allocation) -> Plan:
+def _plan(
+    request: Request, corpus: Corpus, source: Source | Path, limits: Limits, allocation: Allocation
+) -> Plan:
     def measure(configs: list[Config]) -> list[Cost]:
-        task = ray.remote(num_cpus=allocation.cpus, num_gpus=allocation.gpus, max_calls=1)(cost_of)
-        return ray.get([task.remote(c, corpus.folder.absolute(), allocation.cpus) for c in configs])
+        task = ray.remote(**allocation.request, max_calls=1)(cost_of)
+        return ray.get([task.remote(config, source, allocation.cpus) for config in configs])
 
     epochs = request.requested.epochs
     if limits.seconds and limits.fit_epochs:
@@ -98,7 +113,8 @@ def _plan(request: Request, corpus: Corpus, limits: Limits, allocation: Allocati
 class _Start:
     run: Run
     corpus: Corpus
-    allocation: Allocation
+    source: Source
+    compute: Compute
     publisher: Publisher
     interrupt: Interrupt
     scratch: Path
@@ -145,38 +161,40 @@ class _Start:
         def may_start() -> bool:
             return clock.has_time_for_a_trial() and not self.interrupt.reason
 
-        return Lineup(self.run, purpose, self._budget, most_trials, may_start)
+        return Lineup(self.run, purpose, self._budget, most_trials, may_start, self.compute.slots)
 
     def _tune(self, lineup: Lineup, searcher: Searcher, clock: Clock, rungs: list[int]) -> None:
-        run, allocation = self.run, self.allocation
+        run, allocation = self.run, self.compute.allocation
         assignment = Assignment(
-            corpus=self.corpus.folder.absolute(),
-            pretraining=run.folder.absolute() / PRETRAINING,
+            source=self.source,
             rungs=rungs,
             threads=allocation.cpus,
             deadline=clock.deadline,
+            step_seconds=max(STEP_SECONDS, self.compute.slots() / REPORTS_A_SECOND),
         )
+        self.interrupt.overdue = False
         os.environ.update(
             RAY_AIR_NEW_OUTPUT="0",  # the new output prints a banner even at verbose=0
             TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
             TUNE_DISABLE_SIGINT_HANDLER="1",
             TUNE_DISABLE_STRICT_METRIC_CHECKING="1",
             TUNE_GLOBAL_CHECKPOINT_S=str(10**9),  # a snapshot of every trial, which we never read
-            TUNE_MAX_PENDING_TRIALS_PG=str(allocation.slots),  # or workers start one by one
+            TUNE_MAX_PENDING_TRIALS_PG=str(10**6),  # the lineup follows the cluster's size
         )
         with live_view(run) as show:
             # Not Tuner, which pickles its arguments for a restore that we never ask for.
             tune.run(
                 TrialWorker,
                 config={"assignment": assignment.model_dump_json()},
-                resources_per_trial={"cpu": allocation.cpus, "gpu": allocation.gpus},
+                resources_per_trial=tune.PlacementGroupFactory([allocation.bundle]),
                 search_alg=searcher,
                 scheduler=Halving(rungs, self._budget, run.searched) if rungs else FIFOScheduler(),
                 num_samples=-1,
-                max_concurrent_trials=allocation.slots,
                 reuse_actors=True,
                 stop=self.interrupt,
-                callbacks=[Supervisor(lineup, self.interrupt, self.publisher, show)],
+                callbacks=[
+                    Supervisor(lineup, self.interrupt, self.publisher, show, clock.deadline)
+                ],
                 raise_on_failed_trial=False,
                 storage_path=str(self.scratch / "tune"),
                 verbose=0,

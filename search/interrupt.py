@@ -7,13 +7,14 @@ from typing import Any, Literal
 
 from ray.tune import Stopper
 
-Reason = Literal["signal", "full disk", "failures"]
+Reason = Literal["signal", "full disk", "failures", "lost storage"]
 
 
 class Interrupt(Stopper):
-    """Tune pickles its stopper, so this holds nothing but the reason."""
+    """Tune pickles its stopper, so this holds nothing but flags."""
 
     reason: Reason | None = None
+    overdue = False  # time is up, and the trials that are left have no worker
 
     @contextmanager
     def catching_signals(self) -> Iterator[None]:
@@ -36,4 +37,4 @@ class Interrupt(Stopper):
 
     def stop_all(self) -> bool:
         """Failures only keep new trials from starting: the running ones may be sound."""
-        return self.reason in ("signal", "full disk")
+        return self.overdue or self.reason not in (None, "failures")

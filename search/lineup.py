@@ -1,5 +1,6 @@
 """Which trial Tune starts next: unfinished ones first, then new ones."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -24,11 +25,12 @@ class Lineup:
         budget: int,
         most_trials: int | None,
         may_start: Callable[[], bool],
+        slots: Callable[[], float] = lambda: math.inf,
     ) -> None:
         self.run, self._purpose, self._budget = run, purpose, budget
-        self._may_start = may_start
+        self._may_start, self._slots = may_start, slots
         earlier = [record for record in run.trials.values() if record.purpose == purpose]
-        self._room = float("inf") if most_trials is None else most_trials - len(earlier)
+        self._room = math.inf if most_trials is None else most_trials - len(earlier)
         self.tried = {record.config for record in earlier}
         self.waiting = deque(record.number for record in earlier if not record.settled)
         self._running: dict[str, int] = {}  # our numbers, by Tune's trial id
@@ -37,6 +39,8 @@ class Lineup:
         """What `Searcher.suggest` answers. It waits for running trials, which may need a retry."""
         if not self._may_start():
             return Searcher.FINISHED
+        if len(self._running) >= self._slots():
+            return None
         if self.waiting:
             number = self.waiting.popleft()
             self.run.update(number, status="running", error=None)
@@ -46,7 +50,12 @@ class Lineup:
             self._room = 0
             return None if self._running else Searcher.FINISHED
         self._running[trial_id] = number
-        return {"number": number, "folder": str(self.run.trial_folder(number).absolute())}
+        record = self.run.trials[number]
+        return {
+            "number": number,
+            "config": record.config.model_dump_json(),
+            "deaths": record.deaths,
+        }
 
     def ended(self, trial_id: str) -> TrialRecord:
         return self.run.trials[self._running.pop(trial_id)]

@@ -12,7 +12,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import AbstractContextManager, chdir, contextmanager
 from pathlib import Path
 
 if "ray" in sys.modules and os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0":
@@ -28,8 +28,27 @@ os.environ.update(
 
 import ray
 
+from search.resources import Machine, allocate
+
 _OBJECT_STORE_BYTES = 100 * 2**20  # only small messages pass through it
 _LONGEST_TEMP = 24  # Ray's sockets lie about 80 characters deeper, and a socket's path ends at 103
+
+
+class ThisMachine:
+    waits = False
+
+    def __init__(self, cpus: int | None, gpus: float | None) -> None:
+        self._machine = Machine.detect()
+        self.allocation = allocate(self._machine, cpus, gpus)
+
+    def __str__(self) -> str:
+        return str(self._machine)
+
+    def slots(self) -> int:
+        return self.allocation.slots
+
+    def running(self) -> AbstractContextManager[Path]:
+        return local_ray(self._machine.cpus, self._machine.gpus)
 
 
 @contextmanager
@@ -44,6 +63,8 @@ def local_ray(cpus: int, gpus: int) -> Iterator[Path]:
         ) as home,
         # Python finds `pip install --user` packages through HOME.
         _environment(PYTHONUSERBASE=site.getuserbase(), HOME=home, TUNE_DISABLE_AUTO_INIT="1"),
+        # With ray[default] installed, its agent would call its own node through the user's proxy.
+        _environment(no_grpc_proxy="127.0.0.1,localhost"),
         warnings.catch_warnings(action="ignore"),
     ):
         # Only the presence of this file in HOME stops the metadata requests.

@@ -1,6 +1,5 @@
 """`run.json`: what a run was asked to do, and what it settled on."""
 
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field, model_validator
@@ -40,7 +39,7 @@ class Request(Stored):
             return Recipes(self.definition.compare, self.settings | {"epochs": epochs})
         return Space.around(self.requested.changed({"epochs": epochs}), self.definition, self.fixed)
 
-    def check_continues(self, earlier: "Request", folder: Path) -> None:
+    def check_continues(self, earlier: "Request", folder: str) -> None:
         differences = earlier.requested.differences(self.requested)
         ours, theirs = self.space_at(1), earlier.space_at(1)
         if self.source != earlier.source:

@@ -15,7 +15,7 @@ from search.costs import SEARCH_SHARE, Workload, measure_cost, wall_seconds
 from search.limits import DEFAULT_KEEP, Limits
 from search.plan import Request
 from search.records import Run
-from search.resources import Allocation, Machine
+from search.resources import Compute
 from search.rungs import expected_survivors, rungs_for
 from search.spaces.axes import Axis
 from search.spaces.searched import Space
@@ -26,26 +26,32 @@ def preview(
     request: Request,
     corpus: Corpus,
     limits: Limits,
-    machine: Machine,
-    allocation: Allocation,
+    compute: Compute,
+    *,
+    timed: bool,
 ) -> Iterator[str]:
+    """Not `timed` for a cluster, where that would mean starting a worker."""
+    allocation = compute.allocation
     torch.set_num_threads(allocation.cpus)
     if not allocation.gpus:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     epochs = run.plan.epochs if run else request.requested.epochs
     request = run.plan if run else request
-    work = Workload.measured(
-        request.space_at(epochs), limits, lambda configs: [measure_cost(c, corpus) for c in configs]
-    )
-    if run is None and limits.seconds and limits.fit_epochs:
-        epochs = work.longest_epochs(epochs, limits.seconds, allocation.slots)
+    work = None
+    if timed:
+        work = Workload.measured(
+            request.space_at(epochs), limits, lambda some: [measure_cost(c, corpus) for c in some]
+        )
+    fitted = run is None and limits.fit_epochs and limits.seconds
+    if work and fitted:
+        epochs = work.longest_epochs(epochs, fitted, allocation.slots)
     space = request.space_at(epochs)
     questions = budget(space.base, corpus)
     rungs = rungs_for(space, questions)
 
     yield "Plan"
     if run:
-        yield f"  Goes on in {run.folder}. {display.tally(run)}. The costs are for the whole run."
+        yield f"  Resumes {run.folder.name}. {display.tally(run)}. Costs are for the whole run."
     yield f"  Budget: {epochs:g} epochs a trial, {questions:,} questions"
     if isinstance(space, Space):
         yield from _space(request.space, space)
@@ -53,12 +59,15 @@ def preview(
     else:
         yield f"  Recipes, on {limits.seeds} seeds each: {', '.join(space.names)}"
     yield "Resources"
-    yield f"  {machine.cpus} cores, {machine.gpus} GPUs and {machine.memory / 1e9:.0f} GB of memory"
+    yield f"  {compute}"
     yield f"  Trials: {allocation}"
     keep = limits.keep or (run.plan.keep if run else DEFAULT_KEEP)
     yield f"  Disk: {_disk(space.base, corpus, keep, allocation.slots)}"
 
     yield "Cost"
+    if work is None:
+        yield "  Not timed, as that needs a worker." + " --time may shorten trials." * bool(fitted)
+        return
     first, slots = work.search[0], allocation.slots
     full = first.of(epochs, len(rungs))
     yield (

@@ -1,7 +1,6 @@
 """Bounding a run's disk use."""
 
 from contextlib import suppress
-from pathlib import Path
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
@@ -9,7 +8,7 @@ from pydantic import BaseModel
 from qa_models.checkpoint import CHECKPOINT
 from qa_models.errors import InputError
 from qa_models.progress import STATE
-from qa_models.storage import Stored
+from qa_models.storage import Stored, lock_of
 from search.records import ENSEMBLE, PRETRAINING, SUMMARY, Run, best_first
 
 
@@ -34,25 +33,20 @@ def prune(run: Run) -> None:
         return  # what it needs is unknown, and that is no reason to end a search
     needed = {(run.folder / member.checkpoint).resolve().parent for member in members}
     for folder in (run.trial_folder(record.number) for record in settled[keep:]):
-        if (folder / CHECKPOINT).exists() and folder.resolve() not in needed:
-            (folder / CHECKPOINT).unlink()
+        if folder.resolve() not in needed:
+            run.mirror.remove(folder / CHECKPOINT)
 
     # A trial that has taken one of these holds it in its own state; others can compute it again.
-    shared = (run.folder / PRETRAINING).glob("*.safetensors")
-    for path in sorted(shared, key=lambda path: -path.stat().st_mtime_ns)[keep:]:
-        with suppress(Timeout), FileLock(path.with_name(f".{path.stem}.lock"), blocking=False):
-            path.unlink()
+    for path in run.mirror.newest_first(run.folder / PRETRAINING)[keep:]:
+        with suppress(Timeout), FileLock(lock_of(path), blocking=False):
+            run.mirror.remove(path)
 
 
 def sweep(run: Run) -> None:
-    """Remove what a killed search left behind, while no worker is alive."""
+    """Remove what stopped or killed workers left behind, while none is alive."""
     for record in run.trials.values():
         if record.settled:
-            _remove(run.trial_folder(record.number), STATE, ".*.partial")
+            folder = run.trial_folder(record.number)
+            for path in [folder / STATE, *folder.glob(".*.partial")]:
+                run.mirror.remove(path)
     prune(run)
-
-
-def _remove(folder: Path, *patterns: str) -> None:
-    for pattern in patterns:
-        for path in folder.glob(pattern):
-            path.unlink()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from search.ablation.tables import write_ablation
 from search.clock import Clock
 from search.pruning import prune
-from search.records import Run
+from search.records import ENSEMBLE, SECTION, Run
 from search.report.page import write_report
 from search.study import export
 from search.table import write_table
@@ -43,6 +43,7 @@ class Publisher:
     def publish_last(self) -> None:
         self._tables()
         self._report(running=False)
+        self._run.mirror.sync()
 
     def _tables(self) -> None:
         prune(self._run)
@@ -50,6 +51,7 @@ class Publisher:
         write_table(self._run)
 
     def _report(self, *, running: bool = True) -> None:
+        self._run.mirror.fetch(self._run.folder / ENSEMBLE / SECTION)
         export(self._run)
         write_ablation(self._run)
         write_report(self._run, running=running)

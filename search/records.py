@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Literal
 
 from qa_models.config import Config
-from qa_models.progress import Progress
+from qa_models.evaluation import ARTICLES
+from qa_models.progress import STATE, Progress
 from qa_models.storage import Stored
+from search.mirror import Mirror
 from search.plan import PLAN, Plan
 from search.spaces.axes import Options
 
-RECORD, PRETRAINING = "trial.json", "pretraining"
-ENSEMBLE, SUMMARY = "ensemble", "ensemble.json"
+TRIALS, RECORD, PRETRAINING = "trials", "trial.json", "pretraining"
+ENSEMBLE, SUMMARY, SECTION = "ensemble", "ensemble.json", "report.json"
 Status = Literal["running", "completed", "stopped", "diverged", "failed", "interrupted"]
 Purpose = Literal["search", "confirm"]
 
@@ -25,11 +27,17 @@ class TrialRecord(Stored):
     progress: Progress
     error: str | None = None
     deaths: int = 0  # of its worker, since the trial last reached an evaluation
+    places: tuple[str, ...] = ()  # each node and GPU that it has run on, in order
 
     @property
     def settled(self) -> bool:
         """Whether a resumed search leaves it alone."""
         return self.status in ("completed", "stopped", "diverged")
+
+    @property
+    def stage(self) -> tuple[Status, int, int]:
+        """It changes at the trial's events, and not with each step."""
+        return self.status, len(self.progress.evaluations), len(self.places)
 
     @property
     def epochs(self) -> float:
@@ -47,15 +55,15 @@ def best_first(records: Iterable[TrialRecord]) -> list[TrialRecord]:
 
 
 def trial_folder(run: Path, number: int) -> Path:
-    return run / "trials" / f"{number:04d}"
+    return run / TRIALS / f"{number:04d}"
 
 
 class Run:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, mirror: Mirror | None = None) -> None:
+        self.folder, self.mirror = folder, mirror or Mirror()
         self.plan = Plan.read(folder / PLAN)
         self.space = self.plan.space_at(self.plan.epochs)
-        records = (TrialRecord.read(path) for path in folder.glob(f"trials/*/{RECORD}"))
+        records = (TrialRecord.read(path) for path in folder.glob(f"{TRIALS}/*/{RECORD}"))
         self.trials = {record.number: record for record in sorted(records, key=lambda r: r.number)}
 
     @property
@@ -74,8 +82,14 @@ class Run:
     def record(self, record: TrialRecord) -> None:
         folder = self.trial_folder(record.number)
         folder.mkdir(parents=True, exist_ok=True)
+        if record.status == "completed":
+            self.mirror.fetch(folder / ARTICLES)
         record.write(folder / RECORD)
-        self.trials[record.number] = record
+        before, self.trials[record.number] = self.trials.get(record.number), record
+        if before is None or before.stage != record.stage:
+            self.mirror.changed(folder / RECORD)
+        if record.settled:
+            self.mirror.remove(folder / STATE)
 
     def update(self, number: int, **changes: object) -> None:
         self.record(self.trials[number].model_copy(update=changes))

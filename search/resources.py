@@ -1,8 +1,10 @@
-"""How many trials this machine can run at once, and with what."""
+"""How many trials a machine can run at once, and with what."""
 
 import os
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Self
+from pathlib import Path
+from typing import Any, Protocol, Self
 
 from qa_models.errors import InputError
 
@@ -28,16 +30,58 @@ class Machine:
         gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
         return cls(max(1, cpus), gpus, get_system_memory())
 
+    def holds(self, each: "Allocation") -> int:
+        """How many such trials at once. A share of a GPU cannot straddle two."""
+        limits = [self.cpus // each.cpus]
+        limits += [self.gpus * int(1 / each.gpus)] if each.gpus else []
+        limits += [self.memory // each.memory] if each.memory else []
+        return min(limits)
+
+    def __str__(self) -> str:
+        return f"{self.cpus} cores, {self.gpus} GPUs and {self.memory / 1e9:.0f} GB of memory"
+
 
 @dataclass(frozen=True)
 class Allocation:
     slots: int  # trials at once
     cpus: int  # for each
     gpus: float
+    memory: int = 0  # reserved on a cluster, where Ray chooses the node
+    node: str | None = None  # the address of the only one to use
+
+    @property
+    def bundle(self) -> dict[str, float]:
+        """One trial's resources, by Ray's names."""
+        return {"CPU": self.cpus, "GPU": self.gpus, "memory": self.memory, **self._pin}
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """The same, as a task's options."""
+        sizes = {"num_cpus": self.cpus, "num_gpus": self.gpus, "memory": self.memory or None}
+        return {**sizes, "resources": self._pin}
+
+    @property
+    def _pin(self) -> dict[str, float]:
+        return {f"node:{self.node}": 0.001} if self.node else {}
 
     def __str__(self) -> str:
         gpus = f" and {self.gpus:g} GPU" if self.gpus else ""
         return f"{self.slots} at a time, each on {self.cpus} core{'s' * (self.cpus > 1)}{gpus}"
+
+
+class Compute(Protocol):
+    """Where trials run: this machine, or a cluster."""
+
+    waits: bool  # for its first worker, which --time does not count
+
+    @property
+    def allocation(self) -> Allocation: ...
+
+    def slots(self) -> int:
+        """Trials at once, as of now."""
+
+    def running(self) -> AbstractContextManager[Path]:
+        """Ray is ready for the length of the block, which gets a scratch folder."""
 
 
 def allocate(machine: Machine, cpus: int | None, gpus: float | None) -> Allocation:
@@ -47,7 +91,5 @@ def allocate(machine: Machine, cpus: int | None, gpus: float | None) -> Allocati
         raise InputError(f"--gpus-per-trial is {gpus:g}, but torch finds {machine.gpus} GPUs")
     if cpus is not None and cpus > machine.cpus:
         raise InputError(f"--cpus-per-trial is {cpus}, but there are {machine.cpus} cores")
-    slots = min(machine.cpus // (cpus or 1), max(1, machine.memory // TRIAL_MEMORY))
-    if gpus:
-        slots = min(slots, machine.gpus * int(1 / gpus))  # a share cannot straddle two GPUs
+    slots = max(1, machine.holds(Allocation(0, cpus or 1, gpus, TRIAL_MEMORY)))
     return Allocation(slots, cpus or min(4, machine.cpus // slots), gpus)

@@ -9,6 +9,7 @@ if __name__ == "__main__" and not __package__:
 
 import argparse
 import shlex
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,12 +18,15 @@ from qa_models.cli.options import invocation, output_folder, same_command
 from qa_models.errors import is_disk_full
 from qa_models.storage import check_output_folder, locked
 from search.arguments import limits_of, make_parser, request_of
+from search.cluster.terminal import outlive_terminal
 from search.plan import PLAN, Plan
 
 if TYPE_CHECKING:
     from search.ablation.effects import Ablation
+    from search.cluster.store import Store
     from search.interrupt import Reason
     from search.records import Run
+    from search.resources import Compute
 
 
 def main() -> None:
@@ -32,44 +36,69 @@ def main() -> None:
 def _search(arguments: argparse.Namespace) -> int:
     request = request_of(arguments)
     limits = limits_of(arguments, request)
-    folder = output_folder(arguments, Path(request.space).stem)
-    check_output_folder(folder, PLAN)
+    out = output_folder(arguments, Path(request.space).stem)
+    if not arguments.storage:
+        check_output_folder(out, PLAN)
+    if arguments.address:
+        outlive_terminal()
 
     from qa_models.data.sources import open_corpus
+    from search.cluster.store import StorageError, Store
+    from search.cluster.stored_run import stored_run, working_copy
+    from search.mirror import Mirror
+    from search.records import Run
+
+    store = Store.at(arguments.storage, out.resolve().name) if arguments.storage else None
+    compute = _compute(arguments, store)
+
     from search.ablation.effects import measure
     from search.driver import search
     from search.preview import preview
-    from search.records import Run
-    from search.resources import Machine, allocate
 
-    machine = Machine.detect()
-    allocation = allocate(machine, arguments.cpus_per_trial, arguments.gpus_per_trial)
-    corpus = open_corpus(arguments.data, arguments.vectors, folder)
-    request = request.model_copy(update={"source": corpus.manifest.source})
-
-    def continues() -> bool:
+    with ExitStack() as held:
+        folder, mirror = out, Mirror()
+        if store and arguments.dry_run:
+            folder = held.enter_context(working_copy(store))
+        elif store:
+            folder, mirror = held.enter_context(stored_run(store))
+        corpus = open_corpus(arguments.data, arguments.vectors, folder)
+        request = request.model_copy(update={"source": corpus.manifest.source})
+        if not arguments.dry_run:
+            held.enter_context(locked(folder))
         if exists := (folder / PLAN).exists():
-            request.check_continues(Plan.read(folder / PLAN), folder)
-        return exists
+            request.check_continues(Plan.read(folder / PLAN), str(store or folder))
+        say(corpus.describe())
+        if arguments.dry_run:
+            earlier = Run(folder) if exists else None
+            lines = preview(earlier, request, corpus, limits, compute, timed=not arguments.address)
+            print(*lines, sep="\n")
+            return DONE
 
-    if arguments.dry_run:
-        earlier = Run(folder) if continues() else None
-        say(corpus.describe())
-        print(*preview(earlier, request, corpus, limits, machine, allocation), sep="\n")
-        return DONE
-    again = same_command(arguments, folder)
-    with locked(folder):
-        continues()
-        say(corpus.describe())
+        again = same_command(arguments, out)
         try:
-            run, reason = search(folder, request, corpus, limits, machine, allocation)
+            run, reason = search(folder, mirror, request, corpus, limits, compute)
         except Exception as error:
-            if not is_disk_full(error):
+            if is_disk_full(error):
+                return _ended_early("full disk", again)
+            if not isinstance(error, StorageError):
                 raise
-            return _ended_early("full disk", again)
-    ablation = measure(run) if limits.confirm else None
-    _show(run, ablation)
-    return _ended_early(reason, again) if reason else _conclude(run, ablation, again)
+            say(str(error))
+            return _ended_early("lost storage", again)
+        ablation = measure(run) if limits.confirm else None
+        _show(run, ablation)
+        return _ended_early(reason, again) if reason else _conclude(run, ablation, again)
+
+
+def _compute(arguments: argparse.Namespace, store: "Store | None") -> "Compute":
+    """This comes before any other import of Ray, as the two need it set up differently."""
+    sizes = arguments.cpus_per_trial, arguments.gpus_per_trial
+    if arguments.address:
+        from search.cluster.joining import Cluster
+
+        return Cluster(arguments.address, store, *sizes)
+    from search.local_ray import ThisMachine
+
+    return ThisMachine(*sizes)
 
 
 def _show(run: "Run", ablation: "Ablation | None") -> None:
@@ -82,14 +111,15 @@ def _show(run: "Run", ablation: "Ablation | None") -> None:
     from search.report.page import REPORT
     from search.table import TABLE
 
+    shown = run.mirror.shown
     table = comparison(run) if run.plan.definition.compare else leaderboard(run)
     Console(width=None if sys.stdout.isatty() else 160).print(table)
     if ablation:
-        print(f"\n{markdown(run, ablation)}\nAblation: {run.folder / MARKDOWN}", end="")
-    print(f"\nAll trials: {run.folder / TABLE}\nReport: {run.folder / REPORT}")
+        print(f"\n{markdown(run, ablation)}\nAblation: {shown(run.folder / MARKDOWN)}", end="")
+    print(f"\nAll trials: {shown(run.folder / TABLE)}\nReport: {shown(run.folder / REPORT)}")
     for record in [record for record in run.trials.values() if record.status == "failed"][-3:]:
         say(f"Trial {record.number} failed: {record.cause}")
-        say(f"  Its traceback is in {run.trial_folder(record.number) / RECORD}")
+        say(f"  Its traceback is in {shown(run.trial_folder(record.number) / RECORD)}")
 
 
 def _ended_early(reason: "Reason", again: str) -> int:
@@ -97,6 +127,7 @@ def _ended_early(reason: "Reason", again: str) -> int:
         "signal": "Interrupted. To go on",
         "full disk": "The disk is full. Free some space or lower --keep, then go on",
         "failures": "Trials keep failing, so the search has ended. To try them again",
+        "lost storage": "The storage is out of reach, or another search took the run. To go on",
     }
     say(f"{messages[reason]}: {again}")
     return INTERRUPTED if reason == "signal" else FAILED
@@ -112,7 +143,7 @@ def _conclude(run: "Run", ablation: "Ablation | None", again: str) -> int:
     if not any(record.progress.best for record in run.trials.values()):
         say("No trial got as far as a checkpoint, so there is nothing to ensemble.")
         return FAILED
-    print(f"Next: {shlex.join([*_ensemble_command(), str(run.folder)])}")
+    print(f"Next: {shlex.join([*_ensemble_command(), run.mirror.shown(run.folder)])}")
     return DONE
 
 

@@ -1,6 +1,7 @@
 """Keeps the records current while Tune runs, and decides what a failure calls for."""
 
 import re
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from search.worker import DISK_FULL, RAISED, Report
 
 MOST_RETRIES = 3
 MOST_FAILURES_OF_ONE_CAUSE, MOST_FAILURES = 3, 10  # with no sound trial between them
+_LOST_NODE = "because its node has died"
 
 
 class Supervisor(Callback):
@@ -25,15 +27,20 @@ class Supervisor(Callback):
         interrupt: Interrupt,
         publisher: Publisher,
         show: Callable[[TrialRecord], None],
+        deadline: float | None = None,
     ) -> None:
         self._lineup, self._run, self._interrupt = lineup, lineup.run, interrupt
-        self._publisher, self._show = publisher, show
+        self._publisher, self._show, self._deadline = publisher, show, deadline
         self._causes: list[str] = []
         # These are tried again in a row, so their failing says nothing about new trials.
         self._failed_before = {n for n, r in self._run.trials.items() if r.status == "failed"}
 
     def on_step_end(self, iteration: int, trials: list[Trial], **_: Any) -> None:
         self._publisher.publish_what_is_due()
+        if self._run.mirror.lost:
+            self._interrupt.reason = "lost storage"
+        if self._deadline and time.time() > self._deadline:
+            self._interrupt.overdue = all(trial.status != Trial.RUNNING for trial in trials)
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
         self._changed(trial.config["number"])
@@ -48,6 +55,9 @@ class Supervisor(Callback):
             progress=report.progress,
             status=_status(report, ended=result["done"]),
             deaths=0 if further else before.deaths,
+            places=before.places
+            if before.places[-1:] == (report.place,)
+            else (*before.places, report.place),
         )
         if self._run.trials[before.number].settled:
             self._causes.clear()
@@ -63,6 +73,9 @@ class Supervisor(Callback):
             self._fail(record.number, error.partition(RAISED)[2].strip())
         elif self._interrupt.reason:
             pass  # a signal to the whole process group reaches the workers too
+        elif _LOST_NODE in error:  # as spot machines go, through no fault of the trial's
+            self._run.update(record.number, status="interrupted")
+            self._lineup.waiting.append(record.number)
         elif record.deaths < MOST_RETRIES:
             self._run.update(record.number, status="interrupted", deaths=record.deaths + 1)
             self._lineup.waiting.append(record.number)

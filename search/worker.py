@@ -10,37 +10,38 @@ from typing import Any
 
 import ray
 import torch
-from filelock import FileLock
 from pydantic import BaseModel
 from ray import tune
 
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
 from qa_models.errors import is_disk_full
-from qa_models.progress import STATE, Progress
+from qa_models.progress import Progress
 from qa_models.training.trial import Trial
 from search.costs import Cost, measure_cost
-from search.records import RECORD, TrialRecord
+from search.records import PRETRAINING
+from search.workspace import Source
 
-STEP_SECONDS = 2  # between reports, which is also how soon a trial can be stopped
+STEP_SECONDS = 2  # the least between reports, which is also how soon a trial can be stopped
 # How the driver tells a trial's own errors from the death of its worker.
 RAISED, DISK_FULL = "The trial raised:", "The trial found the disk full."
 _LONG_CONTEXT = 400  # tokens
 
 
 class Assignment(BaseModel):
-    """What every trial of one phase is told, besides its own folder."""
+    """What every trial of one phase is told, besides its number and its configuration."""
 
-    corpus: Path
-    pretraining: Path  # where trials share its results
+    source: Source
     rungs: list[int]
     threads: int
     deadline: float | None  # by time.time()
+    step_seconds: float
 
 
 class Report(BaseModel):
     progress: Progress
     out_of_time: bool
+    place: str
 
     @classmethod
     def of(cls, result: dict[str, Any]) -> "Report":
@@ -52,7 +53,7 @@ class TrialWorker(tune.Trainable):
 
     def setup(self, config: dict[str, Any]) -> None:
         self._assignment = Assignment.model_validate_json(config["assignment"])
-        self._folder = Path(config["folder"])
+        self._job = config
         self._trial: Trial | None = None
         self._held = ExitStack()
         _claim(self._assignment.threads)
@@ -68,38 +69,41 @@ class TrialWorker(tune.Trainable):
         try:
             # Opened here rather than in `setup`, where Tune would report an error as a death.
             trial = self._trial = self._trial or self._open()
+            saved, pretraining = trial.saved_questions, trial.trainer.pretraining
+            if pretraining and trial.shared:
+                self._space.fetch(trial.shared.path)
             out_of_time = self._advance(trial)
+            done = out_of_time or trial.progress.over
+            if done or (saved, pretraining) != (trial.saved_questions, trial.trainer.pretraining):
+                self._space.share()
         except Exception as error:
             self._trial = None  # its weights may be half updated, so they must not be saved
             text = DISK_FULL if is_disk_full(error) else f"{RAISED}\n{traceback.format_exc()}"
             raise RuntimeError(text) from None
-        if done := out_of_time or trial.progress.over:
+        if done:
             # Now, because Tune may leave this process idle while another waits for its locks.
             self._trial = None
             self._held.close()
-        report = Report(progress=trial.progress, out_of_time=out_of_time)
+        place = " ".join([ray.util.get_node_ip_address(), *(f"GPU {n}" for n in ray.get_gpu_ids())])
+        report = Report(progress=trial.progress, out_of_time=out_of_time, place=place)
         return {"report": report.model_dump_json(), "done": done}
 
     def cleanup(self) -> None:
         with self._held:
-            if TrialRecord.read(self._folder / RECORD).settled:
-                (self._folder / STATE).unlink(missing_ok=True)
-            elif self._trial:
+            if self._trial and self._trial.saved_questions < self._trial.trainer.seen:
                 self._trial.save()
+                self._space.share()
 
     def _open(self) -> Trial:
-        # A worker of a killed search can outlive it by a moment.
-        self._held.enter_context(FileLock(self._folder / ".lock", thread_local=False))
-        record, told = TrialRecord.read(self._folder / RECORD), self._assignment
+        told, config = self._assignment, Config.model_validate_json(self._job["config"])
+        self._space = space = self._held.enter_context(told.source.workspace(self._job["number"]))
         trial = Trial(
-            record.config, Corpus(told.corpus), self._folder, told.rungs, told.pretraining
+            config, told.source.corpus(), space.trial, told.rungs, space.run / PRETRAINING
         )
-        if record.deaths > 1:
+        if (deaths := self._job["deaths"]) > 1:
             # Linux answers a lack of memory by killing, not with an error that could be caught.
-            usual = record.config.batch_size * _LONG_CONTEXT
-            trial.trainer.piece_tokens = min(
-                trial.trainer.piece_tokens, usual // 4 ** (record.deaths - 1)
-            )
+            smaller = config.batch_size * _LONG_CONTEXT // 4 ** (deaths - 1)
+            trial.trainer.piece_tokens = min(trial.trainer.piece_tokens, smaller)
         return self._held.enter_context(closing(trial))
 
     def _advance(self, trial: Trial) -> bool:
@@ -110,8 +114,9 @@ class TrialWorker(tune.Trainable):
         if not evaluation and progress.speed:
             # It costs a third of training, but in float32.
             evaluation = 0.7 * len(trial.trainer.corpus.dev) / progress.speed
-        if left > STEP_SECONDS + 1.2 * evaluation:
-            trial.advance(STEP_SECONDS)
+        if (spare := left - 1.2 * evaluation) > STEP_SECONDS:
+            step = self._assignment.step_seconds if progress.speed else STEP_SECONDS
+            trial.advance(min(step, spare))
             return False
         if left > evaluation:
             trial.evaluate()
@@ -119,9 +124,10 @@ class TrialWorker(tune.Trainable):
         return True
 
 
-def cost_of(config: Config, corpus: Path, threads: int) -> Cost:
+def cost_of(config: Config, source: Source | Path, threads: int) -> Cost:
+    """A path is a corpus's: a new run's folder gets its own copy only after its plan."""
     _claim(threads)
-    return measure_cost(config, Corpus(corpus))
+    return measure_cost(config, Corpus(source) if isinstance(source, Path) else source.corpus())
 
 
 def _claim(threads: int) -> None:

@@ -8,7 +8,7 @@ from filelock import FileLock, Timeout
 from safetensors.torch import save
 
 from qa_models.checkpoint import opened
-from qa_models.storage import write_whole
+from qa_models.storage import lock_of, write_whole
 from qa_models.training.trainer import Trainer
 
 # Pretraining reads none of these. Any other option, a new one too, makes a different set-up.
@@ -34,13 +34,13 @@ class SharedPretraining:
 
     def __init__(self, folder: Path, trainer: Trainer) -> None:
         self._trainer = trainer
-        self._path = folder / f"{setup_of(trainer)}.safetensors"
-        self._lock = FileLock(folder / f".{self._path.stem}.lock", thread_local=False)
+        self.path = folder / f"{setup_of(trainer)}.safetensors"
+        self._lock = FileLock(lock_of(self.path), thread_local=False)
 
     def claim(self, seconds: float) -> bool:
         """Wait so long for the claim, unless it is ours already."""
         if not self._lock.is_locked:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
             try:
                 self._lock.acquire(timeout=seconds)
             except Timeout:
@@ -49,15 +49,15 @@ class SharedPretraining:
 
     def take(self) -> bool:
         """If there is a result, go on from it and give the claim up."""
-        if not self._path.exists():
+        if not self.path.exists():
             return False
-        with opened(self._path, "pt") as file:
+        with opened(self.path, "pt") as file:
             self._trainer.adopt({name: file.get_tensor(name) for name in file.offset_keys()})
         self.release()
         return True
 
     def give(self) -> None:
-        write_whole(self._path, save(self._trainer.pretrained()))
+        write_whole(self.path, save(self._trainer.pretrained()))
         self.release()
 
     def release(self) -> None:

@@ -41,7 +41,7 @@ class Trial:
         shared: Path | None = None,
     ) -> None:
         self.trainer = Trainer(config, corpus)
-        self._shared = SharedPretraining(shared, self.trainer) if shared else None
+        self.shared = SharedPretraining(shared, self.trainer) if shared else None
         self.progress = Progress(budget=self.trainer.budget)
         self._folder = folder
         self._judge = Judge(corpus)
@@ -53,6 +53,7 @@ class Trial:
                 self.trainer.resume({name: file.get_tensor(name) for name in file.offset_keys()})
         self._log = Log(folder / "tensorboard")
         self._saved = self._clock = time.monotonic()
+        self.saved_questions = self.trainer.seen
 
     def advance(self, seconds: float) -> None:
         """Train for about this long, or up to the next evaluation if that comes first."""
@@ -61,7 +62,7 @@ class Trial:
             return
         self._clock = time.monotonic()
         pretraining = trainer.pretraining
-        if pretraining and self._shared and not self._must_pretrain(self._shared, seconds):
+        if pretraining and self.shared and not self._must_pretrain(self.shared, seconds):
             return
         milestone = next(m for m in self._milestones if m > trainer.seen)
         losses = [trainer.step()]
@@ -80,8 +81,8 @@ class Trial:
         )
         if self.progress.diverged:
             return
-        if pretraining and not trainer.pretraining and self._shared:
-            self._shared.give()
+        if pretraining and not trainer.pretraining and self.shared:
+            self.shared.give()
         phase = "pretraining" if pretraining else "train"
         self._log.add(trainer.seen, {f"{phase}/loss": loss, "train/learning_rate": trainer.rate})
         if trainer.seen >= milestone and not pretraining:
@@ -125,12 +126,12 @@ class Trial:
     def save(self) -> None:
         state = save(self.trainer.state(), {"spansearch": self.progress.model_dump_json()})
         write_whole(self._folder / STATE, state)
-        self._saved = time.monotonic()
+        self._saved, self.saved_questions = time.monotonic(), self.trainer.seen
 
     def close(self) -> None:
         self._log.close()
-        if self._shared:
-            self._shared.release()
+        if self.shared:
+            self.shared.release()
 
     def _must_pretrain(self, shared: SharedPretraining, seconds: float) -> bool:
         """Not while another trial is at it, and not if one has left its result."""

@@ -16,11 +16,11 @@ from search import display, study
 from search.ablation import tables
 from search.ablation.effects import measure
 from search.plan import PLAN
-from search.records import ENSEMBLE, Run, best_first
+from search.records import ENSEMBLE, SECTION, Run, best_first
 from search.report import plots
 from search.rungs import rungs_for
 
-REPORT, SECTION = "report.html", "report.json"
+REPORT = "report.html"
 
 
 class Section(Stored):

@@ -56,3 +56,22 @@ def test_a_dead_worker_is_retried_three_times(watched):
     assert list(lineup.waiting) == [1, 1, 1]
     assert lineup.run.trials[1].status == "failed"
     assert "kept dying" in lineup.run.trials[1].cause
+
+
+def test_a_lost_node_is_not_held_against_its_trial(watched):
+    lineup, fail = watched
+    for _ in range(5):
+        fail(1, "The actor died because its node has died. Node Id: 1")
+    assert list(lineup.waiting) == [1] * 5
+    assert lineup.run.trials[1].deaths == 0
+
+
+def test_trials_without_a_worker_do_not_keep_a_search_past_its_time(tmp_path):
+    run, interrupt = new_run(tmp_path), Interrupt()
+    lineup = Lineup(run, "search", BUDGET, None, lambda: True)
+    supervisor = Supervisor(lineup, interrupt, Publisher(run, Clock(None, 0)), print, deadline=1)
+    trials = [SimpleNamespace(status=status) for status in ("RUNNING", "PENDING")]
+    supervisor.on_step_end(0, trials)
+    assert not interrupt.stop_all()
+    supervisor.on_step_end(0, trials[1:])
+    assert interrupt.stop_all()

@@ -1,0 +1,72 @@
+"""Workers that scale up from none, under the autoscaler that AWS gets.
+
+Ray's own stand-in for a cloud starts each worker as more processes on the head's machine.
+"""
+
+import json
+
+from search.records import Run
+from tests.cluster.machines import Network, check_out, eventually
+
+GB = 10**9
+CLOUD = {
+    "cluster_name": "scaling",
+    "max_workers": 2,
+    "provider": {
+        "type": "fake_multinode",
+        "use_node_id_as_ip": True,
+        "disable_node_updaters": True,
+        "disable_launch_config_check": True,
+    },
+    "head_node_type": "head",
+    "available_node_types": {
+        "head": {"resources": {"CPU": 2}, "node_config": {}, "max_workers": 0},
+        "gpu": {
+            "resources": {"CPU": 1, "GPU": 1, "memory": 8 * GB, "object_store_memory": GB // 10},
+            "node_config": {},
+            "min_workers": 0,
+            "max_workers": 2,
+        },
+    },
+    "upscaling_speed": 100,
+    "idle_timeout_minutes": 0.2,
+}
+
+
+def test_a_search_starts_gpu_workers_and_they_go_afterwards(tmp_path):
+    network = Network(tmp_path)
+    try:
+        head = network.machine("head")
+        check_out(head)
+        (head.home / "ray_bootstrap_config.yaml").write_text(json.dumps(CLOUD))
+        (head.home / "shared").mkdir()
+        (head.home / "seeds.yaml").write_text("compare: [tiny]")
+        head.run(
+            "cd spansearch; ray get-auth-token --generate; export RAY_AUTH_MODE=token; "
+            "RAY_FAKE_CLUSTER=1 RAY_enable_autoscaler_v2=1 RAY_NODE_TYPE_NAME=head "
+            "RAY_CLOUD_INSTANCE_ID=fffffffffffffffffffffffffffffffffffffffffffffffffff00000 "
+            "ray start --head --num-cpus=2 --include-dashboard=false --disable-usage-stats "
+            "--autoscaling-config=~/ray_bootstrap_config.yaml"
+        )
+        search = (
+            "cd spansearch; RAY_AUTH_MODE=token python search/run.py --data demo --epochs 2 "
+            "--space ~/seeds.yaml --seeds 3 --address auto --storage ~/shared --out up"
+        )
+
+        def workers():
+            status = head.run("RAY_AUTH_MODE=token ray status")
+            return status.partition("Active:")[2].partition("Pending:")[0]
+
+        assert "Up to 3 nodes with 4 cores and 2 GPUs; 1 up now" in head.run(f"{search} --dry-run")
+        assert "gpu" not in workers()
+        assert "2 at a time, each on 1 core and 1 GPU" in head.run(search)
+        trials = Run(head.home / "shared" / "up").trials.values()
+        assert [(t.status, t.places) for t in trials] == [
+            ("completed", (f"{head.address} GPU 0",))
+        ] * 3
+        assert "Adding 1 node(s) of type gpu" in head.run(
+            "cat /tmp/ray/session_latest/logs/monitor.log"
+        )
+        eventually(lambda: "gpu" not in workers())
+    finally:
+        network.close()
