@@ -96,7 +96,7 @@ class Machine:
 
     def run(self, script, code=0):
         log = f"command-{len(self._started)}.log"
-        status = self.start(script, log).wait(timeout=600)
+        status = self.start(script, log).wait(timeout=300)
         output = (self.disk / log).read_text()
         assert status == code, output
         return output
@@ -171,9 +171,16 @@ class Network:
             (folder / "bin" / program).chmod(0o755)
         return node
 
+    def reboot(self, node):
+        """With what was installed on it, but with no cache and no temporary file."""
+        again = self.machine(node.name)
+        shutil.rmtree(node.home / ".cache" / "spansearch", ignore_errors=True)
+        shutil.copytree(node.home, again.home, symlinks=True, dirs_exist_ok=True)
+        return again
+
     def let_in(self, node):
         node.run(
-            "ssh-keygen -qt ed25519 -N '' -f host-key; /usr/sbin/sshd -f /dev/null "
+            "test -f host-key || ssh-keygen -qt ed25519 -N '' -f host-key; /usr/sbin/sshd -f /dev/null "
             f"-h {HOME}/host-key -E {HOME}/sshd.log -o UsePAM=yes -o PasswordAuthentication=no"
         )
 

@@ -136,6 +136,7 @@ def test_a_search_waits_for_gpus_and_outlives_the_laptop_and_a_worker(cluster, t
     (victim,) = (w for w in cluster.workers if before.places[0].startswith(w.address))
     victim.kill()
     cluster.workers.remove(victim)
+    cluster.lost = victim
     eventually(lambda: not records(cluster))
 
     run = from_bucket(cluster, "first")
@@ -182,7 +183,7 @@ def test_trials_share_gpus_use_a_new_worker_and_resume_after_a_lost_head(cluster
     search()
     (survivor,) = cluster.workers
     eventually(lambda: places() == [f"{survivor.address} GPU 0"] * 2)
-    fresh = cluster.network.node(({"worker1", "worker2"} - {survivor.name}).pop(), GPU_NODE)
+    fresh = cluster.network.reboot(cluster.lost)
     cluster.network.let_in(fresh)
     cluster.workers.append(fresh)
     eventually(lambda: sorted(places()) == sorted([*ON_WORKERS] * 2))

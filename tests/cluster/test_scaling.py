@@ -9,18 +9,22 @@ from search.records import Run
 from tests.cluster.machines import Network, check_out, eventually
 
 GB = 10**9
+HEAD = "f" * 51 + "00000"
 CLOUD = {
     "cluster_name": "scaling",
     "max_workers": 2,
     "provider": {
-        "type": "fake_multinode",
+        "type": "external",  # since the wheel lacks the defaults of the type fake_multinode
+        "module": "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider",
+        "head_node_id": HEAD,
+        "launch_multiple": True,
         "use_node_id_as_ip": True,
         "disable_node_updaters": True,
         "disable_launch_config_check": True,
     },
-    "head_node_type": "head",
+    "head_node_type": "ray.head.default",
     "available_node_types": {
-        "head": {"resources": {"CPU": 2}, "node_config": {}, "max_workers": 0},
+        "ray.head.default": {"resources": {"CPU": 2}, "node_config": {}, "max_workers": 0},
         "gpu": {
             "resources": {"CPU": 1, "GPU": 1, "memory": 8 * GB, "object_store_memory": GB // 10},
             "node_config": {},
@@ -28,8 +32,15 @@ CLOUD = {
             "max_workers": 2,
         },
     },
+    "auth": {},
+    "file_mounts": {},
+    "cluster_synced_files": [],
+    **{
+        f"{kind}_commands": [] for kind in ("initialization", "setup", "head_setup", "worker_setup")
+    },
+    **{f"{kind}_start_ray_commands": [] for kind in ("head", "worker")},
     "upscaling_speed": 100,
-    "idle_timeout_minutes": 0.2,
+    "idle_timeout_minutes": 0.4,
 }
 
 
@@ -43,30 +54,27 @@ def test_a_search_starts_gpu_workers_and_they_go_afterwards(tmp_path):
         (head.home / "seeds.yaml").write_text("compare: [tiny]")
         head.run(
             "cd spansearch; ray get-auth-token --generate; export RAY_AUTH_MODE=token; "
-            "RAY_FAKE_CLUSTER=1 RAY_enable_autoscaler_v2=1 RAY_NODE_TYPE_NAME=head "
-            "RAY_CLOUD_INSTANCE_ID=fffffffffffffffffffffffffffffffffffffffffffffffffff00000 "
+            "RAY_FAKE_CLUSTER=1 RAY_enable_autoscaler_v2=1 "
+            f"RAY_CLOUD_INSTANCE_ID={HEAD} RAY_OVERRIDE_NODE_ID_FOR_TESTING={HEAD} "
             "ray start --head --num-cpus=2 --include-dashboard=false --disable-usage-stats "
             "--autoscaling-config=~/ray_bootstrap_config.yaml"
         )
         search = (
-            "cd spansearch; RAY_AUTH_MODE=token python search/run.py --data demo --epochs 2 "
+            "cd spansearch; RAY_AUTH_MODE=token python search/run.py --data demo --epochs 3 "
             "--space ~/seeds.yaml --seeds 3 --address auto --storage ~/shared --out up"
         )
 
-        def workers():
-            status = head.run("RAY_AUTH_MODE=token ray status")
-            return status.partition("Active:")[2].partition("Pending:")[0]
+        def resources():
+            return head.run("RAY_AUTH_MODE=token ray status").partition("Total Usage:")[2]
 
         assert "Up to 3 nodes with 4 cores and 2 GPUs; 1 up now" in head.run(f"{search} --dry-run")
-        assert "gpu" not in workers()
+        assert "GPU" not in eventually(resources)
         assert "2 at a time, each on 1 core and 1 GPU" in head.run(search)
         trials = Run(head.home / "shared" / "up").trials.values()
         assert [(t.status, t.places) for t in trials] == [
             ("completed", (f"{head.address} GPU 0",))
         ] * 3
-        assert "Adding 1 node(s) of type gpu" in head.run(
-            "cat /tmp/ray/session_latest/logs/monitor.log"
-        )
-        eventually(lambda: "gpu" not in workers())
+        assert " GPU" in resources()
+        eventually(lambda: "GPU" not in resources())
     finally:
         network.close()

@@ -1,0 +1,156 @@
+"""What a search's driver and storage must carry as trials multiply.
+
+Trials are stand-ins that only report, under the real Tune, records and report. Times are the
+driver's processor time.
+"""
+
+from search.local_ray import local_ray  # isort: skip  (it must come before Ray)
+
+import argparse
+import random
+import signal
+import statistics
+import tempfile
+import time
+from contextlib import AbstractContextManager, redirect_stderr
+from io import StringIO
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from ray import tune
+
+from qa_models.data.corpus import Corpus
+from qa_models.data.lexicon import COMMON
+from qa_models.data.sources import open_corpus
+from qa_models.evaluation import Evaluation
+from qa_models.progress import Progress
+from qa_models.recipes import recipe
+from qa_models.training.trial import Trial
+from search import driver
+from search.arguments import limits_of, make_parser, request_of
+from search.lineup import Lineup
+from search.mirror import Mirror
+from search.proposals import Proposer
+from search.records import Run, TrialRecord
+from search.resources import Allocation
+from search.spaces.searched import Space
+from search.worker import Report
+
+SPACE = """
+vary:
+  learning_rate: {min: 1e-4, max: 1e-2, log: true}
+  dropout: {min: 0, max: 0.5}
+  hidden_size: {min: 16, max: 256}
+  optimizer: [adam, adamw]
+  characters: [false, true]
+"""
+TIMED_REPORTS, BUDGET = 400, 10**6
+
+
+class Logical:
+    """A machine with as many cores as it is told."""
+
+    waits = False
+
+    def __init__(self, trials: int) -> None:
+        self.allocation = Allocation(trials, 1, 0)
+
+    def slots(self) -> int:
+        return self.allocation.slots
+
+    def running(self) -> AbstractContextManager[Path]:
+        return local_ray(self.slots(), 0)
+
+
+def reporting(folder: Path, corpus: Corpus, trials: int) -> tuple[float, Run]:
+    """Milliseconds a report, with so many trials at once and 20 reports a second."""
+    text = Report(progress=Progress(budget=BUDGET), out_of_time=False, place="").model_dump_json()
+    pause = trials / driver.REPORTS_A_SECOND
+
+    class StandIn(tune.Trainable):
+        def step(self) -> dict[str, Any]:
+            time.sleep(pause)
+            return {"report": text, "done": False}
+
+    reported: set[int] = set()
+    times: list[float] = []
+    update = Run.update
+
+    def counted(run: Run, number: int, **changes: object) -> None:
+        update(run, number, **changes)
+        reported.add(number)
+        if len(reported) == trials:
+            times.append(time.process_time())
+            if len(times) == TIMED_REPORTS + 1:
+                signal.raise_signal(signal.SIGINT)
+
+    (folder / "space.yaml").write_text(SPACE)
+    options = make_parser("").parse_args([f"--space={folder}/space.yaml", f"--trials={trials}"])
+    request, out = request_of(options), Path(tempfile.mkdtemp(dir=folder))
+    with (
+        patch.object(driver, "TrialWorker", StandIn),
+        patch.object(Run, "update", counted),
+        redirect_stderr(StringIO()),
+    ):
+        limits = limits_of(options, request)
+        run, _ = driver.search(out, Mirror(), request, corpus, limits, Logical(trials))
+    return 1000 * (times[TIMED_REPORTS] - times[0]) / TIMED_REPORTS, run
+
+
+def proposing(run: Run, ended: int, running: int) -> float:
+    """Milliseconds for one more proposal, with so many trials ended and so many under way."""
+    space, rng = run.space, random.Random(0)
+    assert isinstance(space, Space)
+    run.trials.clear()
+    for number in range(1, ended + running + 1):
+        cell = next(space.near(space.known_good()[0], rng)) | {"dropout": rng.uniform(0, 0.5)}
+        scores = dict.fromkeys(("em", "f1", "avna", "tuned_f1", "span_f1"), rng.uniform(50, 70))
+        last = Evaluation(questions=BUDGET, epochs=1, nll=1, **scores)
+        run.trials[number] = TrialRecord(
+            number=number,
+            options=cell,
+            config=space.config(cell),
+            status="completed" if number <= ended else "interrupted",
+            progress=Progress(budget=BUDGET, questions=BUDGET, evaluations=(last,)),
+        )
+    proposer, times = Proposer(Lineup(run, "search", BUDGET, None, lambda: True), space), []
+    for number in range(running + 10):
+        start = time.process_time()
+        proposer.suggest(str(number))
+        times.append(time.process_time() - start)
+    return 1000 * statistics.median(times[-9:])
+
+
+def sizes(folder: Path, corpus: Corpus, name: str) -> str:
+    trial = Trial(recipe(name).changed({"pretraining": "none"}), corpus, folder / name)
+    trial.trainer.step()
+    trial.save()
+    trial.close()
+    weights = sum(weight.nbytes for weight in trial.trainer.model.parameters())
+    state, dev = (folder / name / "state.safetensors").stat().st_size, corpus.dev.context_lengths
+    return (
+        f"{name}: state {state / 1e6:.0f} MB, checkpoint {(weights + 8 * dev.sum()) / 1e6:.0f} MB"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", required=True)
+    parser.add_argument("--vectors", type=Path)
+    arguments = parser.parse_args()
+    corpus = open_corpus(arguments.data, arguments.vectors)
+    with tempfile.TemporaryDirectory() as name:
+        for trials in (4, 16, 64):
+            each, run = reporting(Path(name), corpus, trials)
+            print(f"{trials} trials at once: {each:.1f} ms a report", flush=True)
+        for ended, running in ((1000, 100), (10_000, 1000)):
+            each = proposing(run, ended, running)
+            print(f"{ended} ended and {running} running: {each:.0f} ms a proposal", flush=True)
+        print(*(sizes(Path(name), corpus, each) for each in ("fast", "bidaf-char-conv")), sep="\n")
+    files = [path for path in corpus.folder.iterdir() if COMMON not in path.name]
+    print(f"The corpus: {sum(path.stat().st_size for path in files) / 1e6:.0f} MB for each node")
+
+
+if __name__ == "__main__":
+    main()
