@@ -12,6 +12,7 @@ import signal
 import statistics
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import AbstractContextManager, redirect_stderr
 from io import StringIO
 from pathlib import Path
@@ -63,7 +64,7 @@ class Logical:
         return local_ray(self.slots(), 0)
 
 
-def reporting(folder: Path, corpus: Corpus, trials: int) -> tuple[float, Run]:
+def reporting(folder: Path, corpus: Path, trials: int) -> tuple[float, Path]:
     """Milliseconds a report, with so many trials at once and 20 reports a second."""
     text = Report(progress=Progress(budget=BUDGET), out_of_time=False, place="").model_dump_json()
     pause = trials / driver.REPORTS_A_SECOND
@@ -94,8 +95,8 @@ def reporting(folder: Path, corpus: Corpus, trials: int) -> tuple[float, Run]:
         redirect_stderr(StringIO()),
     ):
         limits = limits_of(options, request)
-        run, _ = driver.search(out, Mirror(), request, corpus, limits, Logical(trials))
-    return 1000 * (times[TIMED_REPORTS] - times[0]) / TIMED_REPORTS, run
+        driver.search(out, Mirror(), request, Corpus(corpus), limits, Logical(trials))
+    return 1000 * (times[TIMED_REPORTS] - times[0]) / TIMED_REPORTS, out
 
 
 def proposing(run: Run, ended: int, running: int) -> float:
@@ -140,12 +141,16 @@ def main() -> None:
     parser.add_argument("--vectors", type=Path)
     arguments = parser.parse_args()
     corpus = open_corpus(arguments.data, arguments.vectors)
-    with tempfile.TemporaryDirectory() as name:
+    # A process can start a private Ray only once, since Ray remembers its token.
+    with (
+        tempfile.TemporaryDirectory() as name,
+        ProcessPoolExecutor(1, max_tasks_per_child=1) as own,
+    ):
         for trials in (4, 16, 64):
-            each, run = reporting(Path(name), corpus, trials)
+            each, run = own.submit(reporting, Path(name), corpus.folder, trials).result()
             print(f"{trials} trials at once: {each:.1f} ms a report", flush=True)
-        for ended, running in ((1000, 100), (10_000, 1000)):
-            each = proposing(run, ended, running)
+        for ended, running in ((1000, 100), (5000, 1000)):
+            each = proposing(Run(run), ended, running)
             print(f"{ended} ended and {running} running: {each:.0f} ms a proposal", flush=True)
         print(*(sizes(Path(name), corpus, each) for each in ("fast", "bidaf-char-conv")), sep="\n")
     files = [path for path in corpus.folder.iterdir() if COMMON not in path.name]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ensemble.greedy import bagged, best_prefix, ranking
 from ensemble.shortlist import Shortlist
-from ensemble.threshold import fit_threshold
+from ensemble.threshold import shrunk_threshold
 from qa_models.data.corpus import Ints
 from qa_models.decoding import Floats
 from qa_models.evaluation import Judge, Outcomes
@@ -74,5 +74,5 @@ class Chooser:
     def _selection(self, shares: dict[int, float], questions: Ints) -> Selection:
         weights = {member: share / sum(shares.values()) for member, share in shares.items()}
         outcomes = self.judge.outcomes(average((w, self.pool[m]) for m, w in weights.items()))
-        fit = fit_threshold(outcomes.spans.margin[questions], outcomes.gain[questions])
-        return Selection(weights, fit.threshold, outcomes)
+        evidence = outcomes.spans.margin, outcomes.gain, self.judge.split.article_of
+        return Selection(weights, shrunk_threshold(*(x[questions] for x in evidence)), outcomes)

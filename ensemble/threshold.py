@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qa_models.data.corpus import Ints
 from qa_models.decoding import Floats
 
 STEP, REACH = 0.1, 12
@@ -25,7 +26,29 @@ class Fit(NamedTuple):
 
 def fit_threshold(margin: Floats, gain: Floats) -> Fit:
     """From each question's margin over no answer, and what answering gains over abstaining."""
-    nearest = np.rint((margin.clip(-REACH, REACH) + REACH) / STEP).astype(np.intp)
-    worth = _ANSWERED @ np.bincount(nearest, gain, len(THRESHOLDS)) - PULL * THRESHOLDS**2
+    worth = _worth(np.bincount(_nearest(margin), gain, len(THRESHOLDS)))
     best = worth.argmax()
     return Fit(float(worth[best]), float(THRESHOLDS[best]))
+
+
+def shrunk_threshold(margin: Floats, gain: Floats, article_of: Ints) -> float:
+    """The same, drawn towards zero as far as the articles disagree about it.
+
+    Articles differ in how much is unanswerable, so the evidence is a few articles and not
+    thousands of questions. This is James and Stein's estimate, with the jackknife's variance.
+    """
+    articles, numbers = np.unique(article_of, return_inverse=True)
+    gains = np.zeros((len(articles), len(THRESHOLDS)))
+    np.add.at(gains, (numbers, _nearest(margin)), gain)
+    without_each = THRESHOLDS[_worth(gains.sum(axis=0) - gains).argmax(axis=1)]
+    variance, best = (len(articles) - 1) * without_each.var(), fit_threshold(margin, gain).threshold
+    return round(float(best - variance / best), 2) if best**2 > variance else 0.0
+
+
+def _nearest(margin: Floats) -> Ints:
+    return np.rint((margin.clip(-REACH, REACH) + REACH) / STEP).astype(np.intp)
+
+
+def _worth(gains: Floats) -> Floats:
+    """[..., margin] -> [..., threshold]"""
+    return gains @ _ANSWERED.T - PULL * THRESHOLDS**2

@@ -180,7 +180,8 @@ class Network:
 
     def let_in(self, node):
         node.run(
-            "test -f host-key || ssh-keygen -qt ed25519 -N '' -f host-key; /usr/sbin/sshd -f /dev/null "
+            "test -f host-key || ssh-keygen -qt ed25519 -N '' -f host-key; "
+            "/usr/sbin/sshd -f /dev/null "
             f"-h {HOME}/host-key -E {HOME}/sshd.log -o UsePAM=yes -o PasswordAuthentication=no"
         )
 

@@ -7,7 +7,7 @@ import pytest
 from ensemble.greedy import climb
 from ensemble.methods import Chooser
 from ensemble.shortlist import Shortlist
-from ensemble.threshold import fit_threshold
+from ensemble.threshold import fit_threshold, shrunk_threshold
 from qa_models.evaluation import F1, Judge
 from qa_models.scoring import score_answer
 from tests.support import corpus_of, entry, noisy_model
@@ -100,3 +100,11 @@ def test_the_threshold_follows_much_evidence_and_not_little():
     gain = np.where(margin > 2, 100.0, -100)
     assert fit_threshold(margin, gain).threshold == pytest.approx(2, abs=0.1)
     assert abs(fit_threshold(margin[:5], gain[:5]).threshold) < 0.5
+
+
+@pytest.mark.parametrize(("of_articles", "expected"), [([2, 2, 2, 2], 2), ([-3, 4, -2, 3], 0)])
+def test_a_threshold_is_kept_only_as_far_as_articles_agree(of_articles, expected):
+    margin, article = np.random.default_rng(0).uniform(-6, 6, 8000), np.arange(8000) % 4
+    gain = (margin - np.take(of_articles, article)) * 10
+    assert fit_threshold(margin, gain).threshold > 0.3
+    assert shrunk_threshold(margin, gain, article) == pytest.approx(expected, abs=0.1)
