@@ -30,7 +30,7 @@ def default_run(members: Sequence[str]) -> Path:
     """The first member's run if all are paths, and otherwise the newest search."""
     if members and not any(member.isdecimal() for member in members):
         path = _member(members[0], run=Path())
-        for folder in path.parents if path.parents[2:] else path.resolve().parents:
+        for folder in path.absolute().parents:
             if (folder / CORPUS).is_dir():
                 return folder
         raise InputError(f"{path} is in no run's folder; name the RUN that it was trained in")

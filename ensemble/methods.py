@@ -74,5 +74,6 @@ class Chooser:
     def _selection(self, shares: dict[int, float], questions: Ints) -> Selection:
         weights = {member: share / sum(shares.values()) for member, share in shares.items()}
         outcomes = self.judge.outcomes(average((w, self.pool[m]) for m, w in weights.items()))
-        evidence = outcomes.spans.margin, outcomes.gain, self.judge.split.article_of
-        return Selection(weights, shrunk_threshold(*(x[questions] for x in evidence)), outcomes)
+        margin, gain, article_of = outcomes.spans.margin, outcomes.gain, self.judge.split.article_of
+        threshold = shrunk_threshold(margin[questions], gain[questions], article_of[questions])
+        return Selection(weights, threshold, outcomes)

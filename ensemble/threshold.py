@@ -26,7 +26,7 @@ class Fit(NamedTuple):
 
 def fit_threshold(margin: Floats, gain: Floats) -> Fit:
     """From each question's margin over no answer, and what answering gains over abstaining."""
-    worth = _worth(np.bincount(_nearest(margin), gain, len(THRESHOLDS)))
+    worth = _worth(np.bincount(_nearest(margin), gain, len(THRESHOLDS)).astype(float))
     best = worth.argmax()
     return Fit(float(worth[best]), float(THRESHOLDS[best]))
 

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import secrets
+import signal
 import socket
 import tempfile
 import time
@@ -97,8 +98,11 @@ class Cluster:
             places = [NodeAffinitySchedulingStrategy(n["NodeID"], soft=True) for n in _nodes()]
             others = (task.options(num_cpus=0, scheduling_strategy=place) for place in places)
             found = ray.get([first, *(other.remote(store, probe) for other in others)])
-        except ray.exceptions.RaySystemError as error:
-            raise InputError(f"a node cannot run this release of spansearch: {error}") from error
+        except ray.exceptions.RayError as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise InputError(
+                f"is this release installed on every node? One says: {cause}"
+            ) from error
         finally:
             store.remove(probe)
         for node, problem, _ in found:
@@ -133,6 +137,7 @@ def _connect(address: str) -> None:
             ray.init(address=address, log_to_driver=False, logging_level=logging.CRITICAL)
     except (OSError, OverflowError, ray.exceptions.AuthenticationError) as error:
         raise InputError(f"--address {address}: cannot join a Ray cluster: {error}") from error
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put its own in its place
 
 
 def _inspect(store: Store, probe: str) -> tuple[str, str | None, bool]:

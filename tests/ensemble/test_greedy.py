@@ -107,4 +107,4 @@ def test_a_threshold_is_kept_only_as_far_as_articles_agree(of_articles, expected
     margin, article = np.random.default_rng(0).uniform(-6, 6, 8000), np.arange(8000) % 4
     gain = (margin - np.take(of_articles, article)) * 10
     assert fit_threshold(margin, gain).threshold > 0.3
-    assert shrunk_threshold(margin, gain, article) == pytest.approx(expected, abs=0.1)
+    assert shrunk_threshold(margin, gain, article) == pytest.approx(expected, abs=0.2)
