@@ -11,6 +11,7 @@ from qa_models.config import ModelConfig
 from qa_models.layers.activations import Highway
 from qa_models.layers.dropout import Dropout
 from qa_models.layers.masking import IMPOSSIBLE, masked_softmax
+from qa_models.layers.normalization import LayerNorm
 
 
 class AttentionFlow(nn.Module):
@@ -25,7 +26,7 @@ class AttentionFlow(nn.Module):
         self.project = (
             nn.Sequential(nn.Linear(4 * width, width), nn.ReLU()) if config.residual else None
         )
-        self.norm = nn.LayerNorm(width) if config.residual else None
+        self.norm = LayerNorm(width) if config.residual else None
 
     def forward(
         self, context: Tensor, question: Tensor, context_mask: Tensor, question_mask: Tensor
@@ -68,7 +69,7 @@ class SelfMatching(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(config.width)
+        self.norm = LayerNorm(config.width)
         self.attention = SelfAttention(config.width, config.attention_heads)
         self.dropout = Dropout(config)
 

@@ -13,6 +13,7 @@ from qa_models.layers.activations import activation
 from qa_models.layers.attention import SelfAttention
 from qa_models.layers.dropout import Dropout
 from qa_models.layers.masking import MaskedConvolution
+from qa_models.layers.normalization import LayerNorm
 from qa_models.layers.positions import Positions
 
 
@@ -68,9 +69,9 @@ class Block(nn.Module):
         self.sublayers = nn.ModuleList(
             [*convolutions, attention, FeedForward(config, width, width)]
         )
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in self.sublayers)
+        self.norms = nn.ModuleList(LayerNorm(width) for _ in self.sublayers)
         self.dropout = Dropout(config)
-        self.output_norm = nn.LayerNorm(width) if config.block_norm else nn.Identity()
+        self.output_norm = LayerNorm(width) if config.block_norm else nn.Identity()
         self.survival = torch.linspace(1, 1 - config.stochastic_depth, len(self.sublayers)).tolist()
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
@@ -96,7 +97,7 @@ class TransformerLayer(nn.Module):
         self.sublayers = nn.ModuleList(
             [SelfAttention(width, config.attention_heads), FeedForward(config, width, 4 * width)]
         )
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in self.sublayers)
+        self.norms = nn.ModuleList(LayerNorm(width) for _ in self.sublayers)
         self.dropout = Dropout(config)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from qa_models.data.batches import Batch
 from qa_models.data.corpus import ALPHABET
 from qa_models.layers.activations import Highway
 from qa_models.layers.dropout import Dropout
+from qa_models.layers.normalization import LayerNorm
 
 
 class CharacterCNN(nn.Module):
@@ -56,7 +57,7 @@ class Embedding(nn.Module):
                 Dropout(config),
                 nn.Linear(inputs, outputs, bias=False),
                 *(Highway(config, size) for _ in range(config.highway_layers)),
-                nn.LayerNorm(size) if config.residual else nn.Identity(),
+                LayerNorm(size) if config.residual else nn.Identity(),
             ]
         )
 

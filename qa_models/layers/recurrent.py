@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
 from qa_models.layers.dropout import Dropout
+from qa_models.layers.normalization import LayerNorm
 
 
 class _Reverse(torch.autograd.Function):
@@ -65,7 +66,7 @@ class RecurrentLayer(nn.Module):
         super().__init__()
         self.lstm = BiLSTM(inputs, config.hidden_size)
         self.dropout = Dropout(config)
-        self.norm = nn.LayerNorm(config.width) if config.residual else None
+        self.norm = LayerNorm(config.width) if config.residual else None
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         if self.norm is None:

@@ -12,6 +12,7 @@ from qa_models.data.batches import make_batch, word_ids
 from qa_models.layers.attention import SelfAttention
 from qa_models.layers.dropout import Dropout
 from qa_models.layers.matching import match_features
+from qa_models.layers.normalization import LayerNorm
 from qa_models.layers.recurrent import BiLSTM
 from qa_models.model import Reader
 from qa_models.recipes import recipe
@@ -95,3 +96,15 @@ def test_match_features_worked_by_hand(tmp_path):
     context, _ = match_features(make_batch(corpus.vocabulary, corpus.train, np.array([0])))
     expected = [[1, 1, 1, 1], [0, 1, 1, 1], [0, 0, 1, 0], [0, 0, 0, 0.8]]
     torch.testing.assert_close(context[0, 1:5], torch.tensor(expected))
+
+
+def test_normalisation_has_true_gradients_in_bfloat16():
+    torch.manual_seed(0)
+    x, upstream = torch.randn(2, 32, 200, 128).bfloat16()
+
+    def gradients(dtype):
+        norm = LayerNorm(128)
+        norm(x.to(dtype)).backward(upstream.to(dtype))
+        return norm.weight.grad, norm.bias.grad
+
+    torch.testing.assert_close(gradients(torch.bfloat16), gradients(torch.float32))
