@@ -33,7 +33,7 @@ CONFIGS = st.builds(
 @pytest.fixture(scope="module")
 def uneven(tmp_path_factory):
     texts = ["the cat", "cat " * 7, "", "The cat sat by the door, and the dog ran off. " * 9, "x"]
-    questions = ["Who?", "Which cat sat by the door of the house on the hill?", "cat", "the", ""]
+    questions = ["Who?", "Which cat sat by the door of the house on the hill?", "cat", "the", "?"]
     dev = [(t, [entry(n, q)]) for n, (t, q) in enumerate(zip(texts, questions, strict=True))]
     return corpus_of(tmp_path_factory.mktemp("uneven"), [("a", [entry("t", "b")])], dev, dev)
 
