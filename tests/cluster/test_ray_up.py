@@ -116,7 +116,7 @@ def test_a_search_without_shared_storage_is_refused(cluster):
 
 
 def test_a_search_waits_for_gpus_and_outlives_the_laptop_and_a_worker(cluster, tmp_path):
-    laptop, command = cluster.laptop, f"{STORED} --epochs 6 --trials 6 --keep 3 --out runs/first"
+    laptop, command = cluster.laptop, f"{STORED} --epochs 8 --trials 6 --keep 3 --out runs/first"
     laptop.start(ray(f"exec '{command}'"), "search.log")
     eventually(lambda: "Waiting for 2 workers" in (laptop.disk / "search.log").read_text())
     assert not records(cluster)  # though the head has cores to spare
@@ -173,7 +173,7 @@ def test_storage_that_cannot_serve_is_refused_before_any_training(cluster):
 def test_trials_share_gpus_use_a_new_worker_and_resume_after_a_lost_head(cluster, tmp_path):
     def search():
         (cluster.head.home / "seeds.yaml").write_text("compare: [tiny]")
-        options = "--space seeds.yaml --seeds 100 --epochs 4 --gpus-per-trial 0.5 --out second"
+        options = "--space seeds.yaml --seeds 100 --epochs 7 --gpus-per-trial 0.5 --out second"
         command = f"{STORED.replace('--base tiny', '')} {options} & echo $! > pid; wait $!"
         cluster.laptop.run(ray(f"exec --tmux '{command}; echo $? > code'"))
 
