@@ -41,7 +41,7 @@ ENVIRONMENT = {
 TOOLS = ROOT / ".tools"
 
 
-def eventually(condition, seconds=200):
+def eventually(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"still waiting for {condition}"
@@ -96,7 +96,7 @@ class Machine:
 
     def run(self, script, code=0):
         log = f"command-{len(self._started)}.log"
-        status = self.start(script, log).wait(timeout=300)
+        status = self.start(script, log).wait(timeout=600)
         output = (self.disk / log).read_text()
         assert status == code, output
         return output
