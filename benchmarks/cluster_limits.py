@@ -25,7 +25,7 @@ from qa_models.data.corpus import Corpus
 from qa_models.data.lexicon import COMMON
 from qa_models.data.sources import open_corpus
 from qa_models.evaluation import Evaluation
-from qa_models.progress import Progress
+from qa_models.progress import STATE, Progress
 from qa_models.recipes import recipe
 from qa_models.training.trial import Trial
 from search import driver
@@ -129,7 +129,7 @@ def sizes(folder: Path, corpus: Corpus, name: str) -> str:
     trial.save()
     trial.close()
     weights = sum(weight.nbytes for weight in trial.trainer.model.parameters())
-    state, dev = (folder / name / "state.safetensors").stat().st_size, corpus.dev.context_lengths
+    state, dev = (folder / name / STATE).stat().st_size, corpus.dev.context_lengths
     return (
         f"{name}: state {state / 1e6:.0f} MB, checkpoint {(weights + 8 * dev.sum()) / 1e6:.0f} MB"
     )

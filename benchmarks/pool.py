@@ -8,12 +8,13 @@ from pathlib import Path
 import torch
 
 from qa_models.checkpoint import CHECKPOINT, Checkpoint, Header
-from qa_models.data.corpus import Corpus
+from qa_models.data.corpus import CORPUS, Corpus
 from qa_models.data.sources import open_corpus
 from qa_models.evaluation import Judge
 from qa_models.inference import predict
 from qa_models.recipes import recipe
 from qa_models.training.trainer import Trainer
+from search.records import TRIALS
 
 SNAPSHOTS = 25
 MODELS = {
@@ -28,7 +29,7 @@ MODELS = {
 
 def train(name: str, folder: Path) -> None:
     torch.set_num_threads(1)
-    corpus = Corpus(folder / "corpus")
+    corpus = Corpus(folder / CORPUS)
     trainer, judge = Trainer(MODELS[name], corpus), Judge(corpus)
     for number in range(1, SNAPSHOTS + 1):
         while trainer.seen < trainer.budget * number // SNAPSHOTS:
@@ -41,7 +42,7 @@ def train(name: str, folder: Path) -> None:
             evaluation=judge.evaluate(probabilities, trainer.seen),
         )
         weights = {key: w.cpu().numpy() for key, w in trainer.average.state_dict().items()}
-        trial = folder / "trials" / f"{name}-{number:02}"
+        trial = folder / TRIALS / f"{name}-{number:02}"
         trial.mkdir(parents=True, exist_ok=True)
         Checkpoint(header, weights, probabilities).write(trial / CHECKPOINT)
         print(name, header.evaluation, flush=True)

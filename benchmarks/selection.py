@@ -19,6 +19,7 @@ from ensemble.select import MAX_MODELS, TOP
 from qa_models.checkpoint import CHECKPOINT
 from qa_models.data.corpus import Ints
 from qa_models.evaluation import Judge
+from search.records import trial_folder
 
 
 def measure(run: Path) -> dict[str, float]:
@@ -54,7 +55,7 @@ def enlarge(run: Path, times: int, folder: Path) -> None:
     lists = {name: getattr(texts, name) * times for name in ("ids", "questions", "answers")}
     texts.model_copy(update=lists).write(corpus.folder / "dev.json")
     for number, candidate in enumerate(candidates):
-        checkpoint, trial = candidate.load(), folder / "trials" / f"{number:04}"
+        checkpoint, trial = candidate.load(), trial_folder(folder, number)
         trial.mkdir(parents=True)
         probabilities = np.tile(checkpoint.dev_probabilities, times)
         replace(checkpoint, dev_probabilities=probabilities).write(trial / CHECKPOINT)

@@ -10,7 +10,7 @@ from qa_models.data.corpus import CORPUS, Corpus
 from qa_models.decoding import Floats
 from qa_models.errors import InputError
 from search.plan import PLAN
-from search.records import trial_folder
+from search.records import TRIALS, trial_folder
 
 
 class Pool(Sequence[Floats]):
@@ -85,7 +85,7 @@ def _still_there(paths: Iterable[Path]) -> Iterator[OpenCheckpoint]:
 def _checkpoints(run: Path) -> list[Path]:
     if not run.is_dir():
         raise InputError(f"{run}: no such folder")
-    found = sorted([*run.glob(CHECKPOINT), *run.glob(f"trials/*/{CHECKPOINT}")])
+    found = sorted([*run.glob(CHECKPOINT), *run.glob(f"{TRIALS}/*/{CHECKPOINT}")])
     if not found:
         raise InputError(f"{run} holds no checkpoint; name a folder of qa-search or qa-train")
     return found

@@ -40,26 +40,24 @@ def climb(shortlist: Shortlist, rounds: int = ROUNDS, start: int = LONGEST_START
     return best_prefix(shortlist, picks)
 
 
-def bagged(
-    shortlist: Shortlist, questions: Ints, context_of: Ints, bags: int = BAGS
-) -> dict[int, float]:
+def bagged(shortlist: Shortlist, questions: Ints, context_of: Ints) -> dict[int, float]:
     """The mean weights of climbs on random halves of the questions' contexts, heaviest first.
 
     A candidate that one half likes by luck ends with little weight. Bags of candidates would do
     that too, but force bad ones into an ensemble where there are few good ones.
     """
     weights: Counter[int] = Counter()
-    halves = list(_halves(context_of[questions], bags))
+    halves = list(_halves(context_of[questions]))
     for half in halves:
         picks = climb(shortlist.among(questions[half]))
         weights.update({pick: n / len(picks) / len(halves) for pick, n in Counter(picks).items()})
     return dict(weights.most_common())
 
 
-def _halves(context_of: Ints, count: int) -> Iterator[Ints]:
+def _halves(context_of: Ints) -> Iterator[Ints]:
     """In pairs, so that every question is used equally often."""
     contexts, numbers = np.unique(context_of, return_inverse=True)
     rng = np.random.default_rng(0)
-    for _ in range(count // 2):
+    for _ in range(BAGS // 2):
         side = rng.permutation(len(contexts))[numbers] % 2
         yield from (np.flatnonzero(side == each) for each in np.unique(side))

@@ -63,7 +63,8 @@ class Chooser:
             everyone = self._selection(dict.fromkeys(range(len(self.pool)), 1), questions)
             return Choices({"members": everyone, **controls}, {"top-k": top})
         weights = bagged(self._shortlist, questions, self.judge.split.context_of)
-        heavy = [pair for pair in weights.items() if pair[1] >= LIGHTEST * max(weights.values())]
+        least = LIGHTEST * max(weights.values())
+        heavy = [(member, weight) for member, weight in weights.items() if weight >= least]
         greedy = self._growing(dict(heavy[: self._max_models]), questions)
         return Choices({"greedy": greedy[-1], **controls}, {"greedy": greedy, "top-k": top})
 

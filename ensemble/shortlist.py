@@ -27,18 +27,18 @@ class Shortlist:
     gain: Floats  # [Q, 1 + K], the F1 of giving it, less that of abstaining
 
     @classmethod
-    def of(cls, pool: Sequence[Floats], judge: Judge, spans: int = SPANS) -> Self:
+    def of(cls, pool: Sequence[Floats], judge: Judge) -> Self:
         """The spans that any mixture could rate highest. No label has a say in which they are."""
         ceiling = np.zeros_like(pool[0])
         for probabilities in pool:
             np.maximum(ceiling, probabilities, out=ceiling)
         lengths = judge.split.context_lengths
         nulls = np.cumsum(lengths) - lengths
-        places = np.zeros((2, len(lengths), 1 + spans), np.intp)
+        places = np.zeros((2, len(lengths), 1 + SPANS), np.intp)
         gain = np.zeros(places.shape[1:], np.float32)
         for question, (null, length) in enumerate(zip(nulls, lengths, strict=True)):
             if length > 1:
-                best = _likeliest(ceiling[:, null + 1 : null + length], spans) + 1
+                best = _likeliest(ceiling[:, null + 1 : null + length], SPANS) + 1
                 places[:, question, 1:] = best
                 gain[question, 1:] = [judge.gain(question, *span) for span in best.T.tolist()]
         places += nulls[:, None]
