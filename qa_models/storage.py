@@ -88,6 +88,12 @@ def check_output_folder(folder: Path, marker: str) -> None:
                 )
 
 
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path  # not needed to train on a GPU from a prepared corpus
+
+    return Path(os.environ.get("SPANSEARCH_CACHE") or user_cache_path("spansearch"))
+
+
 def lock_of(path: Path) -> Path:
     return path.with_name(f".{path.stem}.lock")
 

@@ -12,9 +12,8 @@ from pydantic import BaseModel
 from qa_models.checkpoint import CHECKPOINT
 from qa_models.data.corpus import CORPUS, Corpus
 from qa_models.data.lexicon import COMMON
-from qa_models.data.sources import cache_folder
 from qa_models.progress import STATE
-from qa_models.storage import whole_folder
+from qa_models.storage import cache_folder, whole_folder
 from search.cluster.store import Store, names_in
 from search.records import trial_folder
 

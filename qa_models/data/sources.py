@@ -1,6 +1,5 @@
 """From `--data` and `--vectors` to a corpus, prepared once and cached by content."""
 
-import os
 import re
 import tempfile
 from pathlib import Path
@@ -13,7 +12,7 @@ from qa_models.data.documents import SUFFIXES, check_size, suffix_of
 from qa_models.data.prepare import digest, prepare
 from qa_models.data.splits import SourceFiles
 from qa_models.errors import InputError, reading, writing
-from qa_models.storage import whole_folder
+from qa_models.storage import cache_folder, whole_folder
 
 # Raise this when the same files would be prepared differently, so that caches are not reused.
 PREPARATION = 2
@@ -34,12 +33,6 @@ def open_corpus(data: str | None, vectors: Path | None, run: Path | None = None)
         with tempfile.TemporaryDirectory() as folder:
             return _cached(write_demo(Path(folder)), run, demo=True)
     return _cached(_source_files(data, vectors), run, demo=False)
-
-
-def cache_folder() -> Path:
-    from platformdirs import user_cache_path  # not needed to train from a prepared corpus
-
-    return Path(os.environ.get("SPANSEARCH_CACHE") or user_cache_path("spansearch"))
 
 
 def _source_files(data: str | None, vectors: Path | None) -> SourceFiles:

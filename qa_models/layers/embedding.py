@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from qa_models.config import ModelConfig
 from qa_models.data.batches import Batch
 from qa_models.data.corpus import ALPHABET
+from qa_models.kernels import operations
+from qa_models.kernels.library import runs_on
 from qa_models.layers.activations import Highway
 from qa_models.layers.dropout import Dropout
 from qa_models.layers.normalization import LayerNorm
@@ -31,13 +33,15 @@ class CharacterCNN(nn.Module):
         self.more_filters = nn.ModuleList(more)
 
     def forward(self, characters: Tensor) -> Tensor:
-        x = self.dropout(self.table(characters))
-        pooled = [
-            filters(x.unfold(1, kernel, 1).flatten(2)).max(dim=1).values
-            for kernel, filters in zip(
-                self.kernels, [self.filters, *self.more_filters], strict=True
-            )
-        ]
+        banks = [self.filters, *self.more_filters]
+        if runs_on(self.table.weight) and not self.dropout.active:
+            pooled = [operations.character_cnn(characters, self.table, bank) for bank in banks]
+        else:
+            x = self.dropout(self.table(characters))
+            pooled = [
+                bank(x.unfold(1, kernel, 1).flatten(2)).max(dim=1).values
+                for kernel, bank in zip(self.kernels, banks, strict=True)
+            ]
         return F.relu(torch.cat(pooled, dim=-1))  # [U, channels]
 
 

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
+from qa_models.kernels import operations
+from qa_models.kernels.library import runs_on
 from qa_models.layers.dropout import Dropout
 from qa_models.layers.normalization import LayerNorm
 
@@ -44,6 +46,8 @@ class BiLSTM(nn.Module):
         self.leftward = nn.LSTM(inputs, hidden_size)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        if runs_on(x):
+            return operations.bilstm(x, mask, [self.rightward, self.leftward])
         if x.is_cuda:
             # Autocast may give cuDNN's LSTM float16, in which unscaled gradients underflow.
             with torch.autocast("cuda", enabled=False):

@@ -1,0 +1,123 @@
+"""The kernels as operations that autograd can follow.
+
+Shapes: B sequences, L positions, D features, H units in each direction.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.autograd import Function
+from torch.autograd.function import once_differentiable
+
+from qa_models.kernels.library import call
+
+
+def bilstm(x: Tensor, mask: Tensor, directions: list[nn.LSTM]) -> Tensor:
+    """[B, L, D] -> [B, L, 2H], by the weights of a rightward and a leftward LSTM."""
+    if torch.is_autocast_enabled("cpu"):
+        x = x.bfloat16()
+    for_input, for_state, first_bias, second_bias = (
+        torch.stack(both) for both in zip(*(d.parameters() for d in directions), strict=True)
+    )
+    return _BiLSTM.apply(
+        x, mask.sum(dim=1), for_input.to(x.dtype), for_state, first_bias + second_bias
+    )
+
+
+class _BiLSTM(Function):
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, lengths: Tensor, for_input: Tensor, for_state: Tensor, bias: Tensor
+    ) -> Tensor:
+        (size, length, _), hidden = x.shape, for_state.shape[2]
+        x = x.flatten(0, 1)
+        gates = x.new_empty(2, len(x), 4 * hidden)
+        for side in range(2):
+            torch.mm(x, for_input[side].T, out=gates[side])
+        cells = x.new_empty(2, len(x), hidden) if any(ctx.needs_input_grad) else None
+        outputs = x.new_empty(size, length, 2 * hidden)
+        ctx.shape = size, length, hidden
+        call("lstm_forward", x.dtype, *ctx.shape, lengths, gates, for_state, bias, cells, outputs)
+        ctx.save_for_backward(x, for_input, lengths, gates, for_state, cells, outputs)
+        return outputs
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor | None, ...]:
+        x, for_input, *saved = ctx.saved_tensors
+        _, gates, for_state, cells, outputs = saved
+        of_bias = for_state.new_zeros(for_state.shape[:2])
+        call("lstm_backward", x.dtype, *ctx.shape, *saved, incoming.contiguous(), of_bias)
+        # Both were overwritten, which saves memory. A second pass over them is now an error.
+        torch.autograd.graph.increment_version([gates, cells])
+        of_x = (gates[0] @ for_input[0]).addmm_(gates[1], for_input[1])
+        of_input = torch.stack([side.T @ x for side in gates])
+        of_state = torch.stack([gates[side].T @ cells[side] for side in range(2)])
+        return of_x.unflatten(0, outputs.shape[:2]), None, of_input, of_state, of_bias
+
+
+def dropout(x: Tensor, probability: float) -> Tensor:
+    """The mask follows from one draw of torch's generator."""
+    return _Dropout.apply(x, int(torch.randint(2**62, ())), float(probability))
+
+
+class _Dropout(Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, seed: int, probability: float) -> Tensor:
+        ctx.mask = seed, probability
+        y = x.new_empty(x.shape)
+        call("dropout", x.dtype, x.numel(), seed, probability, x.contiguous(), y)
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor, None, None]:
+        return _Dropout.apply(incoming, *ctx.mask), None, None
+
+
+def layer_norm(x: Tensor, weight: Tensor, bias: Tensor, epsilon: float) -> Tensor:
+    return _LayerNorm.apply(x.contiguous(), weight, bias, epsilon)
+
+
+class _LayerNorm(Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, epsilon: float) -> Tensor:
+        ctx.shape = x.shape[:-1].numel(), len(weight)
+        y, moments = torch.empty_like(x), weight.new_empty(ctx.shape[0], 2)
+        call("normalize_forward", x.dtype, *ctx.shape, epsilon, x, weight, bias, y, moments)
+        ctx.save_for_backward(x, weight, moments)
+        return y
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        x, weight, _ = saved = ctx.saved_tensors
+        of_x, sums = torch.empty_like(x), weight.new_zeros(2, len(weight))
+        call("normalize_backward", x.dtype, *ctx.shape, *saved, incoming.contiguous(), of_x, sums)
+        return of_x, sums[0], sums[1], None
+
+
+def character_cnn(characters: Tensor, table: nn.Embedding, filters: nn.Linear) -> Tensor:
+    """[words, characters] -> [words, channels]: the filters' largest output over each word."""
+    with torch.autocast("cpu", enabled=False):
+        vectors = table(torch.arange(table.num_embeddings))
+        weights = filters.weight.unflatten(1, (table.embedding_dim, -1))
+        tables = torch.einsum("ae,dek->akd", vectors, weights)
+    return _Spelling.apply(characters, tables.contiguous()) + filters.bias
+
+
+class _Spelling(Function):
+    @staticmethod
+    def forward(ctx: Any, characters: Tensor, tables: Tensor) -> Tensor:
+        ctx.tables, ctx.shape = tables.shape, (*characters.shape, *tables.shape[1:])
+        pooled, winners = (tables.new_empty(len(characters), tables.shape[2]) for _ in range(2))
+        call("spelling_forward", tables.dtype, *ctx.shape, characters, tables, pooled, winners)
+        ctx.save_for_backward(characters, winners)
+        return pooled
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, incoming: Tensor) -> tuple[None, Tensor]:
+        sums, saved = incoming.new_zeros(ctx.tables), ctx.saved_tensors
+        call("spelling_backward", sums.dtype, *ctx.shape, *saved, incoming.contiguous(), sums)
+        return None, sums
