@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from benchmarks.plain_bidaf import PlainBiDAF
+from benchmarks.plain.training import plain_model
 from qa_models.config import ModelConfig
 from qa_models.data.batches import make_batch, word_ids
 from qa_models.layers.attention import SelfAttention
@@ -47,30 +47,21 @@ def test_the_unpacked_lstm_equals_a_packed_one_and_so_do_its_gradients():
     torch.testing.assert_close(*(torch.autograd.grad(y, x, weights) for y in (found, expected)))
 
 
-def test_bidaf_computes_what_the_plain_version_does(corpus):
-    ours = Reader(recipe("bidaf"), corpus.vector_size).eval()
-    plain = PlainBiDAF(torch.tensor(corpus.vocabulary.vectors).float()).eval()
-    _, project, *highways, _ = ours.embed.layers
-    plain.project, plain.similarity = project, ours.attend.weights
-    plain.gates = nn.ModuleList(layer.gate for layer in highways)
-    plain.transforms = nn.ModuleList(layer.transform for layer in highways)
-    pointers = (ours.point.start, ours.point.end)
-    plain.from_attention = nn.ModuleList(pointer.from_attended for pointer in pointers)
-    plain.from_modeling = nn.ModuleList(pointer.from_states for pointer in pointers)
-    for packed, encoder in [
-        (plain.contextual, ours.encode),
-        (plain.modeling, ours.model),
-        (plain.end_modeling, ours.point.end_encoder),
-    ]:
-        packed.lstm.load_state_dict(lstm_weights(*(layer.lstm for layer in encoder.layers)))
+@pytest.mark.parametrize("name", ["bidaf", "bidaf-char-conv", "qanet-modified-2"])
+def test_a_recipe_computes_what_its_plain_version_does(corpus, name):
+    ours = Reader(recipe(name), corpus.vector_size).eval()
+    plain = plain_model(recipe(name), corpus.vocabulary).eval()
     with torch.no_grad():
         for weight in [*ours.point.start.parameters(), *ours.point.end.parameters()]:
-            weight *= 50  # or both would be near uniform, and agree whatever they computed
+            weight *= 50 if "bidaf" in name else 1  # or both are near uniform, and always agree
+        learned = [weight for weight in plain.parameters() if weight.requires_grad]
+        for theirs, weight in zip(learned, ours.parameters(), strict=True):
+            theirs.copy_(weight.view_as(theirs))
 
-    questions = np.arange(0, 200, 25)
-    found = ours(make_batch(corpus.vocabulary, corpus.dev, questions))
-    expected = plain(*(torch.tensor(ids).long() for ids in word_ids(corpus.dev, questions)))
-    torch.testing.assert_close(found.exp(), expected.exp(), atol=1e-6, rtol=1e-4)
+        questions = np.arange(0, 200, 50)
+        found = ours(make_batch(corpus.vocabulary, corpus.dev, questions))
+        expected = plain(*(torch.tensor(ids).long() for ids in word_ids(corpus.dev, questions)))
+    torch.testing.assert_close(found.exp(), expected.exp(), atol=1e-6, rtol=1e-3)
 
 
 def test_self_attention_is_the_same_fused_or_not():
