@@ -9,7 +9,9 @@ from qa_models.layers.blocks import Convolution
 from qa_models.layers.embedding import Embedding
 from qa_models.layers.encoders import Encoder, Joining
 from qa_models.layers.heads import SpanHead
+from qa_models.layers.linear import Linear
 from qa_models.layers.matching import Matching
+from qa_models.layers.overlap import Overlap
 from qa_models.layers.pointers import Reading
 from qa_models.layers.spans import SpanDistribution
 
@@ -32,7 +34,7 @@ class Reader(nn.Module):
             attended = self.attend.outputs
             self.after_attention = _convolution(config, "after_attention", attended)
             if config.layout == "qanet":
-                self.resize, attended = nn.Linear(attended, width), width
+                self.resize, attended = Linear(attended, width), width
             self.model = Encoder(config, config.modeling, attended)
             self.reread = SelfMatching(config) if config.self_attention else None
         # Last, so that the weights before it start the same whatever the head is.
@@ -48,11 +50,12 @@ class Reader(nn.Module):
     def read(self, batch: Batch) -> Reading:
         """Everything but the head, which is the part that pretraining shares."""
         masks = context_mask, question_mask = batch.context_mask, batch.question_mask
-        context, question = self.match(batch, *self.embed(batch))
+        overlap = Overlap(batch)
+        context, question = self.match(overlap, *self.embed(batch))
 
         if self.config.layout == "joint":
             context, question = self.join(self.encode, context, question, *masks)
-            return Reading(context, context, context, question, question, *masks)
+            return Reading(context, context, context, context, question, question, *masks, overlap)
 
         context, question = self.encode(context, context_mask), self.encode(question, question_mask)
         if self.before_attention is not None:
@@ -68,11 +71,11 @@ class Reader(nn.Module):
             first = self._model(self.resize(windows), context_mask)
             second = self.model(first, context_mask)
             third = self.model(second, context_mask)
-            return Reading(first, second, third, question, evidence, *masks)
+            return Reading(first, second, third, context, question, evidence, *masks, overlap)
 
         modeled = self._model(windows, context_mask)
         shortcut = windows if self.config.convolution_to_output else attended
-        return Reading(shortcut, modeled, modeled, question, evidence, *masks)
+        return Reading(shortcut, modeled, modeled, context, question, evidence, *masks, overlap)
 
     def _model(self, x: Tensor, mask: Tensor) -> Tensor:
         x = self.model(x, mask)

@@ -15,7 +15,11 @@ def activate(config: ModelConfig, x: Tensor) -> Tensor:
 class Highway(nn.Module):
     def __init__(self, config: ModelConfig, size: int) -> None:
         super().__init__()
-        self.config, self.gate, self.transform = config, nn.Linear(size, size), nn.Linear(size, size)
+        self.config, self.gate, self.transform = (
+            config,
+            nn.Linear(size, size),
+            nn.Linear(size, size),
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         share = torch.sigmoid(self.gate(x))

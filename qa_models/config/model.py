@@ -43,6 +43,8 @@ class ModelConfig(Options):
     """Highway layers over the embedding."""
     match_features: bool = False
     """Tell each token whether, and how closely, the other side contains it."""
+    sentence_features: bool = False
+    """Also which matches are phrases or rare, and how much of the question each sentence has."""
     aligned_embeddings: bool = False
     """Give each token an attention summary of the other side's embeddings."""
 
@@ -86,6 +88,8 @@ class ModelConfig(Options):
     """Its width in tokens, an odd number."""
     convolution_to_output: bool = False
     """Give the pointers its output, in place of attention's own."""
+    attention_start: Literal["random", "similar"] = "random"
+    """Attention between question and context starts at random, or as a scaled dot product."""
     attention_highway: bool = False
     """Pass attention's output through a highway layer."""
     self_attention: bool = False
@@ -99,6 +103,8 @@ class ModelConfig(Options):
     """Add a bilinear term against the pooled question to both pointers."""
     answerability_head: bool = False
     """Score "no answer" with a network of its own, not as one more position."""
+    sentence_check: bool = False
+    """Let that network compare the question with the likely answer's own sentence."""
     dropout: float = Field(0.2, ge=0, le=0.9)
     """Dropout probability."""
     dropout_mask: Literal["element", "sequence"] = "element"

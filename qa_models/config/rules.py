@@ -36,6 +36,7 @@ _CONVOLUTION_BLOCKS = Need(
 NEEDS = {
     "character_dropout": _CHARACTERS,
     "project_characters": _CHARACTERS,
+    "sentence_features": Need("match_features=true", lambda c: c.match_features),
     "contextual_width": Need(
         "a contextual_encoder other than lstm", lambda c: c.contextual_encoder != "lstm"
     ),
@@ -59,6 +60,7 @@ NEEDS = {
         "convolution=after_attention and layout=bidaf",
         lambda c: c.convolution == "after_attention" and c.layout == "bidaf",
     ),
+    "attention_start": _FLOW,
     "attention_highway": _FLOW,
     "activation": Need(
         "highway_layers, attention_highway, a convolution or an encoder other than lstm",
@@ -69,7 +71,9 @@ NEEDS = {
     "self_attention": _FLOW,
     "question_pointer": _FLOW,
     "answerability_head": _FLOW,
-    "epsilon": Need("optimizer=adam or adamw", lambda c: c.optimizer != "adadelta"),
+    "sentence_check": Need("answerability_head=true", lambda c: c.answerability_head),
+    "excerpt_tokens": Need("excerpt_share above 0", lambda c: c.excerpt_share > 0),
+    "epsilon": Need("optimizer=adam, adamw or muon", lambda c: c.optimizer != "adadelta"),
     "drop_factor": Need("drop_share above 0", lambda c: c.drop_share > 0),
     "pretraining_rate": Need("pretraining other than none", lambda c: c.pretraining != "none"),
 }

@@ -8,8 +8,8 @@ from qa_models.config.fields import Options
 
 # A rate that suits one optimizer is useless to another, so a change of optimizer brings its own.
 _USUAL = {
-    "learning_rate": {"adadelta": 0.5, "adam": 2e-3, "adamw": 2e-3},
-    "weight_decay": {"adadelta": 0.0, "adam": 0.0, "adamw": 0.05},
+    "learning_rate": {"adadelta": 0.5, "adam": 2e-3, "adamw": 2e-3, "muon": 2e-3},
+    "weight_decay": {"adadelta": 0.0, "adam": 0.0, "adamw": 0.05, "muon": 0.1},
 }
 
 
@@ -24,17 +24,21 @@ class TrainingConfig(Options):
     """Questions in a batch."""
     accumulation: int = Field(1, ge=1, le=256)
     """Batches whose gradients are averaged for one step."""
+    excerpt_share: float = Field(0, ge=0, le=1)
+    """The share of steps that read only a context's answer and the sentences like its question."""
+    excerpt_tokens: int = Field(64, ge=8, le=1000)
+    """The length of such an excerpt."""
     unanswerable_weight: float = Field(1, gt=0, le=100)
     """What an unanswerable question counts for in the loss. An answerable one counts for 1."""
     soft_loss_weight: float = Field(0, ge=0, le=100)
     """Weight of a penalty on the expected number of words wrongly in or out of the answer."""
 
-    optimizer: Literal["adadelta", "adam", "adamw"] = "adadelta"
-    """Each has its own usual rate and decay."""
+    optimizer: Literal["adadelta", "adam", "adamw", "muon"] = "adadelta"
+    """Each has its own usual rate and decay. Muon leaves all but large matrices to AdamW."""
     learning_rate: float | None = Field(None, gt=0)
     """The peak rate. `none` means 0.5 for Adadelta and 0.002 for the others."""
     weight_decay: float | None = Field(None, ge=0)
-    """Decay of weight matrices. `none` means 0.05 for AdamW and 0 for the others."""
+    """Decay of weight matrices. `none` means 0.05 for AdamW, 0.1 for Muon and 0 for the others."""
     beta1: float = Field(0.9, ge=0, lt=1)
     """Adam's and AdamW's first moment."""
     beta2: float = Field(0.98, ge=0, lt=1)

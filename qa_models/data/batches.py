@@ -40,6 +40,10 @@ class Batch:
         """With the question in the context's role, and the context in the question's."""
         return replace(self, context=self.question, question=self.context)
 
+    def pinned(self) -> "Batch":
+        """In memory that a GPU copies from without making the host wait."""
+        return Batch(*(getattr(self, f.name).pin_memory() for f in fields(self)))
+
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(getattr(self, f.name).to(device, non_blocking=True) for f in fields(self)))
 

@@ -4,7 +4,7 @@
 // cache, padding costs nothing, and no result depends on the batch or on the number of threads.
 //
 // Shapes: B sequences, L positions, H units. The gates are in torch's order: i, f, g, o.
-//   gates [2, B, L, 4, H]    weights [2, 4, H, H]    bias [2, 4, H]    lengths [B]
+//   gates [B, L, 2, 4, H]    weights [2, 4, H, H]    bias [2, 4, H]    lengths [B]
 //   cells [2, B, L, H]    outputs [B, L, 2, H]
 #include "products.h"
 
@@ -71,8 +71,8 @@ void forward(Shape shape, void* gates_, const float* weights, const float* bias,
         panels.multiply(sums, state.data(), wide, task.leftward * blocks + block);
         for (int row = 0; row < ROWS; ++row) {
           if (step >= task.length(row)) continue;
-          T* own = gates + 4 * task.in_cells(row, step) + unit;
-          const Index ahead = (task.leftward ? -8 : 8) * H;  // two steps
+          T* own = gates + 4 * task.in_outputs(row, step) + unit;
+          const Index ahead = (task.leftward ? -16 : 16) * H;  // two steps
           Floats a[4];
           for (int gate = 0; gate < 4; ++gate) {
             __builtin_prefetch(own + gate * H + ahead);
@@ -125,7 +125,7 @@ void backward(Shape shape, void* gates_, const float* weights, void* cells_, con
           for (Index block = panel * COLUMNS; block < std::min(blocks, (panel + 1) * COLUMNS);
                ++block) {
             const Index unit = block * LANES, left = H - unit;
-            T *own = gates + 4 * at + unit, *cell = cells + at + unit;
+            T *own = gates + 4 * out + unit, *cell = cells + at + unit;
             __builtin_prefetch(cell + 3 * back);
             __builtin_prefetch(outputs + out + unit + 6 * back);
             __builtin_prefetch(incoming + out + unit + 4 * back);
@@ -138,7 +138,7 @@ void backward(Shape shape, void* gates_, const float* weights, void* cells_, con
             Floats dz[4] = {dc * g * i * (1 - i), dc * before * f * (1 - f), dc * i * (1 - g * g),
                             dh * squashed * o * (1 - o)};
             for (int gate = 0; gate < 4; ++gate) {
-              __builtin_prefetch(own + gate * H + 8 * back);
+              __builtin_prefetch(own + gate * H + 16 * back);
               store(own + gate * H, dz[gate], left);
               store(&now[(row * 4 + gate) * H + unit], dz[gate], left);
               bias_sums[(number * blocks + block) * 4 + gate] += dz[gate];
@@ -149,7 +149,7 @@ void backward(Shape shape, void* gates_, const float* weights, void* cells_, con
       }
     for (int row = 0; row < task.rows; ++row)
       for (Index step = task.length(row); step < shape.length; ++step) {
-        std::fill_n(gates + 4 * task.in_cells(row, step), 4 * H, 0);
+        std::fill_n(gates + 4 * task.in_outputs(row, step), 4 * H, 0);
         std::fill_n(cells + task.in_cells(row, step), H, 0);
       }
   }

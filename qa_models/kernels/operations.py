@@ -6,11 +6,23 @@ Shapes: B sequences, L positions, D features, H units in each direction.
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
 from qa_models.kernels.library import call
+
+
+def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear` of a matrix. In float32 torch gives that to MKL, which leaves an AMD processor's
+    AVX-512 unused; as a strided convolution it goes to oneDNN, and is over twice as fast there.
+    """
+    if not x.is_cpu or x.dtype != torch.float32 or min(*x.shape, len(weight)) < 64:
+        return F.linear(x, weight, bias)
+    image = x.contiguous()[None, None].permute(0, 3, 1, 2)  # one pixel high, and channels-last
+    y = F.conv2d(image, weight.contiguous()[..., None, None], bias, stride=(2, 1))
+    return y[0, :, 0].T.contiguous()
 
 
 def bilstm(x: Tensor, mask: Tensor, directions: list[nn.LSTM]) -> Tensor:
@@ -21,7 +33,7 @@ def bilstm(x: Tensor, mask: Tensor, directions: list[nn.LSTM]) -> Tensor:
         torch.stack(both) for both in zip(*(d.parameters() for d in directions), strict=True)
     )
     return _BiLSTM.apply(
-        x, mask.sum(dim=1), for_input.to(x.dtype), for_state, first_bias + second_bias
+        x, mask.sum(dim=1), for_input.flatten(0, 1).to(x.dtype), for_state, first_bias + second_bias
     )
 
 
@@ -32,9 +44,7 @@ class _BiLSTM(Function):
     ) -> Tensor:
         (size, length, _), hidden = x.shape, for_state.shape[2]
         x = x.flatten(0, 1)
-        gates = x.new_empty(2, len(x), 4 * hidden)
-        for side in range(2):
-            torch.mm(x, for_input[side].T, out=gates[side])
+        gates = product(x, for_input)
         cells = x.new_empty(2, len(x), hidden) if any(ctx.needs_input_grad) else None
         outputs = x.new_empty(size, length, 2 * hidden)
         ctx.shape = size, length, hidden
@@ -51,10 +61,10 @@ class _BiLSTM(Function):
         call("lstm_backward", x.dtype, *ctx.shape, *saved, incoming.contiguous(), of_bias)
         # Both were overwritten, which saves memory. A second pass over them is now an error.
         torch.autograd.graph.increment_version([gates, cells])
-        of_x = (gates[0] @ for_input[0]).addmm_(gates[1], for_input[1])
-        of_input = torch.stack([side.T @ x for side in gates])
-        of_state = torch.stack([gates[side].T @ cells[side] for side in range(2)])
-        return of_x.unflatten(0, outputs.shape[:2]), None, of_input, of_state, of_bias
+        of_x = product(gates, for_input.T).unflatten(0, outputs.shape[:2])
+        sides = zip(gates.chunk(2, dim=1), cells, strict=True)
+        of_state = torch.stack([side.T @ before for side, before in sides])
+        return of_x, None, gates.T @ x, of_state, of_bias
 
 
 def dropout(x: Tensor, probability: float) -> Tensor:

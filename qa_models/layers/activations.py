@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
+from qa_models.layers.linear import Linear
 
 
 def activation(config: ModelConfig) -> nn.Module:
@@ -13,8 +14,8 @@ def activation(config: ModelConfig) -> nn.Module:
 class Highway(nn.Module):
     def __init__(self, config: ModelConfig, size: int) -> None:
         super().__init__()
-        self.gate = nn.Linear(size, size)
-        self.transform = nn.Linear(size, size)
+        self.gate = Linear(size, size)
+        self.transform = Linear(size, size)
         self.activation = activation(config)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from qa_models.config import ModelConfig
 from qa_models.layers.activations import Highway
 from qa_models.layers.dropout import Dropout
+from qa_models.layers.linear import Linear
 from qa_models.layers.masking import IMPOSSIBLE, masked_softmax
 from qa_models.layers.normalization import LayerNorm
 
@@ -21,10 +22,13 @@ class AttentionFlow(nn.Module):
         self.dropout = Dropout(config)
         # The trilinear similarity's weights, for c, q and c * q. A bias would cancel in softmax.
         self.weights = nn.Parameter(torch.empty(3, width).uniform_(-1, 1) * (6 / width) ** 0.5)
+        if config.attention_start == "similar":
+            self.weights.data[:2] *= 0.1
+            self.weights.data[2] = width**-0.5
         self.highway = Highway(config, 4 * width) if config.attention_highway else nn.Identity()
         self.outputs = width if config.residual else 4 * width
         self.project = (
-            nn.Sequential(nn.Linear(4 * width, width), nn.ReLU()) if config.residual else None
+            nn.Sequential(Linear(4 * width, width), nn.ReLU()) if config.residual else None
         )
         self.norm = LayerNorm(width) if config.residual else None
 
@@ -34,9 +38,9 @@ class AttentionFlow(nn.Module):
         """The question-aware context [B, C, outputs], and the context as seen from the question."""
         c, q = self.dropout(context), self.dropout(question)
         for_context, for_question, for_product = self.weights.to(q.dtype)
-        similarity = c @ (q * for_product + for_context).mT + (q @ for_question)[:, None]
-        to_question = masked_softmax(similarity, question_mask[:, None])  # [B, C, Q]
-        to_context = masked_softmax(similarity.mT, context_mask[:, None])  # [B, Q, C]
+        similarity = (q * for_product + for_context) @ c.mT + (q @ for_question)[..., None]
+        to_question = masked_softmax(similarity, question_mask[..., None], dim=1).mT  # [B, C, Q]
+        to_context = masked_softmax(similarity, context_mask[:, None])  # [B, Q, C]
 
         evidence = to_context @ context  # [B, Q, D]; in this order no C-by-C matrix is made
         a, b = to_question @ question, to_question @ evidence
@@ -50,8 +54,8 @@ class SelfAttention(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.inputs = nn.Linear(width, 3 * width)
-        self.output = nn.Linear(width, width)
+        self.inputs = Linear(width, 3 * width)
+        self.output = Linear(width, width)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         query, key, value = self.inputs(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)

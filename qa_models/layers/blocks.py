@@ -12,13 +12,14 @@ from qa_models.config import ModelConfig
 from qa_models.layers.activations import activation
 from qa_models.layers.attention import SelfAttention
 from qa_models.layers.dropout import Dropout
+from qa_models.layers.linear import Linear
 from qa_models.layers.masking import MaskedConvolution
 from qa_models.layers.normalization import LayerNorm
 from qa_models.layers.positions import Positions
 
 
 def resizing(inputs: int, outputs: int) -> nn.Module:
-    return nn.Linear(inputs, outputs) if inputs != outputs else nn.Identity()
+    return Linear(inputs, outputs) if inputs != outputs else nn.Identity()
 
 
 class Convolution(nn.Module):
@@ -37,7 +38,7 @@ class SeparableConvolution(nn.Module):
     def __init__(self, config: ModelConfig, width: int, kernel: int) -> None:
         super().__init__()
         self.depthwise = MaskedConvolution(width, width, kernel, groups=width)
-        self.pointwise = nn.Linear(width, width)
+        self.pointwise = Linear(width, width)
         self.activation = activation(config)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
@@ -47,9 +48,7 @@ class SeparableConvolution(nn.Module):
 class FeedForward(nn.Module):
     def __init__(self, config: ModelConfig, width: int, inner: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(
-            nn.Linear(width, inner), activation(config), nn.Linear(inner, width)
-        )
+        self.layers = nn.Sequential(Linear(width, inner), activation(config), Linear(inner, width))
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         return self.layers(x)

@@ -14,6 +14,7 @@ from qa_models.kernels import operations
 from qa_models.kernels.library import runs_on
 from qa_models.layers.activations import Highway
 from qa_models.layers.dropout import Dropout
+from qa_models.layers.linear import Linear
 from qa_models.layers.normalization import LayerNorm
 
 
@@ -27,7 +28,7 @@ class CharacterCNN(nn.Module):
         self.dropout = Dropout(config, config.character_dropout or 0)
         share, spare = divmod(config.character_channels, len(self.kernels))
         self.filters, *more = (
-            nn.Linear(kernel * size, share + (number < spare))
+            Linear(kernel * size, share + (number < spare))
             for number, kernel in enumerate(self.kernels)
         )
         self.more_filters = nn.ModuleList(more)
@@ -59,7 +60,7 @@ class Embedding(nn.Module):
         self.layers = nn.ModuleList(
             [
                 Dropout(config),
-                nn.Linear(inputs, outputs, bias=False),
+                Linear(inputs, outputs, bias=False),
                 *(Highway(config, size) for _ in range(config.highway_layers)),
                 LayerNorm(size) if config.residual else nn.Identity(),
             ]

@@ -15,6 +15,7 @@ from qa_models.layers.blocks import (
     TransformerLayer,
     resizing,
 )
+from qa_models.layers.linear import Linear
 from qa_models.layers.recurrent import RecurrentLayer
 
 # The kernels of a block's convolutions.
@@ -36,7 +37,7 @@ class Encoder(nn.Module):
             _layer(config, stack, width if level else first, width, level)
             for level in range(distinct)
         )
-        self.leave = nn.Linear(width, config.width) if stack.width else nn.Identity()
+        self.leave = Linear(width, config.width) if stack.width else nn.Identity()
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         x = self.enter(x)

@@ -5,46 +5,14 @@ Shapes: B questions, C context positions.
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import nn
 
 from qa_models.config import ModelConfig
-from qa_models.layers.dropout import Dropout
+from qa_models.layers.answerability import Answerability
 from qa_models.layers.encoders import Encoder
-from qa_models.layers.masking import IMPOSSIBLE, weighted_sum
-from qa_models.layers.pointers import MultiplicativePointer, Pointer, QuestionPooling, Reading
-from qa_models.layers.recurrent import BiLSTM
+from qa_models.layers.masking import IMPOSSIBLE
+from qa_models.layers.pointers import MultiplicativePointer, Pointer, Reading
 from qa_models.layers.spans import Independent, Pairing, SpanDistribution
-
-
-class Answerability(nn.Module):
-    """The two logits of "no answer", from the likely span and the question's unmet words."""
-
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
-        width = config.width
-        self.pooling = QuestionPooling(width)
-        self.compare = nn.Linear(3 * width, width)
-        self.mismatch = BiLSTM(width, config.hidden_size)
-        self.decide = nn.Sequential(
-            Dropout(config), nn.Linear(6 * width, width), nn.ReLU(), nn.Linear(width, 2)
-        )
-
-    def forward(self, reading: Reading, states: list[Tensor], logits: list[Tensor]) -> Tensor:
-        question, mask = reading.question, reading.question_mask
-        start, end = (x.softmax(dim=-1) for x in logits)
-        differences = torch.cat(
-            [question, question - reading.evidence, question * reading.evidence], dim=-1
-        )
-        mismatch = self.mismatch(F.relu(self.compare(differences)), mask)
-        summaries = [
-            weighted_sum(start, states[0]),
-            weighted_sum(end, states[1]),
-            states[1][:, 0],
-            self.pooling(question, mask),
-            mismatch.masked_fill(~mask[..., None], IMPOSSIBLE).amax(dim=1),
-            weighted_sum(mask / mask.sum(dim=1, keepdim=True), mismatch),
-        ]
-        return self.decide(torch.cat(summaries, dim=-1)).float()  # [B, 2]
 
 
 class SpanHead(nn.Module):

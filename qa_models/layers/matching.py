@@ -1,6 +1,6 @@
 """What each token can be told about the other side before any encoder runs.
 
-Shapes: B questions, C context positions, Q question positions, E embedding, D model width.
+Shapes: B questions, C context positions, Q question positions, E embedding, S sentences.
 """
 
 import torch
@@ -8,27 +8,40 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
-from qa_models.data.batches import Batch
+from qa_models.layers.linear import Linear
 from qa_models.layers.masking import masked_softmax
+from qa_models.layers.overlap import Overlap
 
-MATCH_FEATURES = 4
+MATCH_FEATURES, SENTENCE_FEATURES = 4, 5
+_SHARPNESS = 10  # a sentence that has a tenth more of the question is e times as likely the best
 
 
-@torch.no_grad()
-def match_features(batch: Batch) -> tuple[Tensor, Tensor]:
+def match_features(overlap: Overlap) -> tuple[Tensor, Tensor]:
     """Same token, same lower-cased token, same stem, and best cosine: [B, C, 4] and [B, Q, 4]."""
-    context, question = batch.context, batch.question
-    real = (batch.context_mask[:, :, None] & batch.question_mask[:, None]).float()  # [B, C, Q]
-    unit = F.normalize(batch.vectors, dim=-1)
-    cosine = torch.bmm(F.embedding(context, unit), F.embedding(question, unit).mT)
-    pairs = [
-        context[:, :, None] == question[:, None],
-        batch.lower[context][:, :, None] == batch.lower[question][:, None],
-        batch.stem[context][:, :, None] == batch.stem[question][:, None],
-        cosine.clamp(min=0),
-    ]
-    stacked = torch.stack([pair * real for pair in pairs], dim=1)  # [B, 4, C, Q]
-    return stacked.amax(dim=3).mT, stacked.amax(dim=2).mT
+    pairs = [overlap.token, overlap.lower, overlap.stem, overlap.cosine]
+    for_context, for_question = (torch.stack([p.amax(dim) for p in pairs], -1) for dim in (1, 2))
+    return for_context, for_question
+
+
+def sentence_features(overlap: Overlap, importance: Tensor) -> tuple[Tensor, Tensor]:
+    """[B, C, 5] and [B, Q, 5], given each question word's share [B, Q] of the question.
+
+    Both sides learn whether a match goes on from the word before, and whether it is the only one.
+    A context word learns how much of the question its sentence has, whether no sentence has more,
+    and how rare it is there. A question word learns whether that best sentence has it, how much
+    that sentence has in all, and how much it weighs itself.
+    """
+    same, sentences = overlap.stem, overlap.sentences
+    phrase = F.pad(same[:, 1:, 1:] * same[:, :-1, :-1], (1, 0, 1, 0))
+    unique = same / same.sum(dim=2, keepdim=True).clamp(min=1)
+    has = (same @ sentences).clamp(max=1)  # [B, Q, S]
+    coverage = importance[:, None] @ has  # [B, 1, S]
+    best = masked_softmax(_SHARPNESS * coverage, sentences.amax(dim=1, keepdim=True) > 0)
+    own_coverage, in_best = (torch.cat([2 * coverage, best], dim=1) @ sentences.mT).unbind(1)
+    for_context = [phrase.amax(1), unique.amax(1), own_coverage, in_best, 1 / overlap.repeats]
+    most = coverage.amax(dim=2).expand_as(importance)
+    for_question = [phrase.amax(2), unique.amax(2), (has * best).sum(dim=2), most, importance]
+    return torch.stack(for_context, dim=-1), torch.stack(for_question, dim=-1)
 
 
 class Matching(nn.Module):
@@ -37,23 +50,35 @@ class Matching(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         size = config.embedding_size
-        self.features = nn.Linear(MATCH_FEATURES, size) if config.match_features else None
-        self.keys = nn.Linear(size, size) if config.aligned_embeddings else None
-        self.merge = nn.Linear(2 * size, size) if config.aligned_embeddings else None
+        features = MATCH_FEATURES + SENTENCE_FEATURES * config.sentence_features
+        self.features = Linear(features, size) if config.match_features else None
+        self.keys = Linear(size, size) if config.aligned_embeddings else None
+        self.merge = Linear(2 * size, size) if config.aligned_embeddings else None
+        self.importance = Linear(size, 1) if config.sentence_features else None
         if self.features is not None:
             # As loud as the word itself from the first step; most early learning rests on them.
-            nn.init.normal_(self.features.weight, std=0.7)
+            nn.init.normal_(self.features.weight, std=1.4 * features**-0.5)
 
-    def forward(self, batch: Batch, context: Tensor, question: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, overlap: Overlap, context: Tensor, question: Tensor) -> tuple[Tensor, Tensor]:
+        batch, words = overlap.batch, question
         if self.keys is not None and self.merge is not None:
-            scores = torch.bmm(F.relu(self.keys(context)), F.relu(self.keys(question)).mT)
-            scores = scores * context.shape[-1] ** -0.5  # [B, C, Q]
-            of_question = masked_softmax(scores, batch.question_mask[:, None]) @ question
-            of_context = masked_softmax(scores.mT, batch.context_mask[:, None]) @ context
+            asking = F.relu(self.keys(question)) * context.shape[-1] ** -0.5
+            scores = asking @ F.relu(self.keys(context)).mT  # [B, Q, C]
+            of_question = masked_softmax(scores, batch.question_mask[..., None], 1).mT @ question
+            of_context = masked_softmax(scores, batch.context_mask[:, None]) @ context
             context = context + self.merge(torch.cat([of_question, of_question * context], -1))
             question = question + self.merge(torch.cat([of_context, of_context * question], -1))
         if self.features is not None:
-            in_question, in_context = match_features(batch)
-            context = context + self.features(in_question)
-            question = question + self.features(in_context)
+            for_context, for_question = self._features(overlap, words)
+            context = context + self.features(for_context)
+            question = question + self.features(for_question)
         return context, question
+
+    def _features(self, overlap: Overlap, question: Tensor) -> tuple[Tensor, Tensor]:
+        for_context, for_question = match_features(overlap)
+        if self.importance is None:
+            return for_context, for_question
+        weights = self.importance(question)[..., 0].float().sigmoid() * overlap.batch.question_mask
+        with torch.autocast(question.device.type, enabled=False):
+            more = sentence_features(overlap, F.normalize(weights, p=1))
+        return torch.cat([for_context, more[0]], -1), torch.cat([for_question, more[1]], -1)

@@ -9,7 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
+from qa_models.layers.linear import Linear
 from qa_models.layers.masking import IMPOSSIBLE, masked_softmax, weighted_sum
+from qa_models.layers.overlap import Overlap
 
 
 @dataclass(frozen=True)
@@ -19,16 +21,18 @@ class Reading:
     attended: Tensor  # [B, C, D or 4D], which both pointers read
     for_start: Tensor  # [B, C, D]
     for_end: Tensor  # [B, C, D], the deepest of the three
+    context: Tensor  # [B, C, D], as it was before attention
     question: Tensor  # [B, Q, D]
     evidence: Tensor  # [B, Q, D], what the context says of each question word
     context_mask: Tensor  # [B, C]
     question_mask: Tensor  # [B, Q]
+    overlap: Overlap
 
 
 class QuestionPooling(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.importance = nn.Linear(width, 1, bias=False)
+        self.importance = Linear(width, 1, bias=False)
 
     def forward(self, question: Tensor, mask: Tensor) -> Tensor:
         return weighted_sum(masked_softmax(self.importance(question)[..., 0], mask), question)
@@ -39,10 +43,10 @@ class Pointer(nn.Module):
 
     def __init__(self, config: ModelConfig, attended_size: int) -> None:
         super().__init__()
-        self.from_attended = nn.Linear(attended_size, 1, bias=False)
-        self.from_states = nn.Linear(config.width, 1, bias=False)
+        self.from_attended = Linear(attended_size, 1, bias=False)
+        self.from_states = Linear(config.width, 1, bias=False)
         self.pooling = QuestionPooling(config.width) if config.question_pointer else None
-        self.bilinear = nn.Linear(config.width, config.width) if config.question_pointer else None
+        self.bilinear = Linear(config.width, config.width) if config.question_pointer else None
 
     def forward(self, reading: Reading, states: Tensor) -> Tensor:
         logits = self.from_attended(reading.attended).float() + self.from_states(states)
@@ -57,7 +61,7 @@ class MultiplicativePointer(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.bilinear = nn.Linear(width, width, bias=False)
+        self.bilinear = Linear(width, width, bias=False)
         # Small, since a sum over a dozen words would saturate the softmax from the start.
         self.scale = nn.Parameter(torch.full((1,), 0.1))
 

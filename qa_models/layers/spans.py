@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
 from qa_models.decoding import MAX_ANSWER_TOKENS
+from qa_models.layers.linear import Linear
 from qa_models.layers.masking import IMPOSSIBLE
 
 
@@ -68,8 +69,8 @@ class Pairing(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.conditional = config.span_head == "conditional"
-        self.starts = nn.Linear(config.width, config.hidden_size)
-        self.ends = nn.Linear(config.width, config.hidden_size, bias=False)
+        self.starts = Linear(config.width, config.hidden_size)
+        self.ends = Linear(config.width, config.hidden_size, bias=False)
         self.lengths = nn.Parameter(torch.zeros(MAX_ANSWER_TOKENS))
 
     def forward(self, logits: Tensor, states: list[Tensor], mask: Tensor) -> Joint:

@@ -1,55 +1,73 @@
 """From gradients to new weights: the optimizer, its rate over time, and the moving average."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from qa_models.config import TrainingConfig
+from qa_models.hardware import trains_in_bfloat16
+from qa_models.training.muon import Muon, matrices_of
 
 
 class Updater:
     def __init__(self, config: TrainingConfig, module: nn.Module) -> None:
         self.config = config
         self._weights = list(module.parameters())
-        self._optimizer = _optimizer(config, self._weights)
+        self._optimizers = _optimizers(config, module)
 
     def apply(self, rate: float) -> None:
         """Spend the gradients that have been summed since the last call."""
         nn.utils.clip_grad_norm_(self._weights, self.config.gradient_clip, foreach=True)
         if self.config.gradient_centralisation:
             centralise(weight.grad for weight in self._weights if weight.grad is not None)
-        for group in self._optimizer.param_groups:
-            group["lr"] = rate
-        self._optimizer.step()
-        self._optimizer.zero_grad()
+        for optimizer in self._optimizers.values():
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+            optimizer.step()
+            optimizer.zero_grad()
 
     def state(self, prefix: str) -> dict[str, Tensor]:
-        moments = self._optimizer.state_dict()["state"]
-        return {f"{prefix}{n}.{key}": t for n, row in moments.items() for key, t in row.items()}
+        return {
+            f"{prefix}{name}{number}.{key}": tensor
+            for name, optimizer in self._optimizers.items()
+            for number, row in optimizer.state_dict()["state"].items()
+            for key, tensor in row.items()
+        }
 
     def resume(self, state: dict[str, Tensor]) -> None:
-        moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
-        for name, tensor in state.items():
-            number, key = name.split(".")
-            moments[int(number)][key] = tensor.clone()
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": dict(moments)})
+        for name, optimizer in self._optimizers.items():
+            moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
+            for path, tensor in state.items():
+                if own := re.fullmatch(rf"{name}(\d+)\.(.+)", path):
+                    moments[int(own[1])][own[2]] = tensor.clone()
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": dict(moments)})
 
 
-def _optimizer(config: TrainingConfig, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
+def _optimizers(config: TrainingConfig, module: nn.Module) -> dict[str, Optimizer]:
+    """By the prefix of their state."""
+    decay = config.in_effect("weight_decay")
+    matrices = matrices_of(module) if config.optimizer == "muon" else []
+    taken = set(matrices)
+    weights = [weight for weight in module.parameters() if weight not in taken]
     groups = [
-        {
-            "params": [p for p in weights if p.dim() > 1],
-            "weight_decay": config.in_effect("weight_decay"),
-        },
+        {"params": [p for p in weights if p.dim() > 1], "weight_decay": decay},
         {"params": [p for p in weights if p.dim() <= 1], "weight_decay": 0.0},
     ]
     if config.optimizer == "adadelta":
-        return torch.optim.Adadelta(groups, foreach=True)
-    adam = torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam
-    return adam(groups, betas=(config.beta1, config.beta2), eps=config.epsilon, fused=True)
+        return {"": torch.optim.Adadelta(groups, foreach=True)}
+    adam = torch.optim.Adam if config.optimizer == "adam" else torch.optim.AdamW
+    optimizers: dict[str, Optimizer] = {
+        "": adam(groups, betas=(config.beta1, config.beta2), eps=config.epsilon, fused=True)
+    }
+    if matrices:
+        half = trains_in_bfloat16(config, matrices[0].device)
+        optimizers["muon"] = Muon(matrices, decay, torch.bfloat16 if half else torch.float32)
+    return optimizers
 
 
 def centralise(gradients: Iterable[Tensor]) -> None:

@@ -14,6 +14,7 @@ from qa_models.training.trainer import Trainer
 # Pretraining reads none of these. Any other option, a new one too, makes a different set-up.
 TASK_OPTIONS = {
     *("end_encoder", "span_head", "question_pointer", "answerability_head"),
+    *("sentence_check", "excerpt_share", "excerpt_tokens"),
     *("convolution_to_output", "unanswerable_weight", "soft_loss_weight"),
     *("optimizer", "learning_rate", "weight_decay", "beta1", "beta2", "epsilon"),
     *("gradient_centralisation", "gradient_clip", "ema_decay"),

@@ -2,24 +2,22 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator
-from itertools import count
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qa_models.config import Config, ModelConfig
-from qa_models.data.batches import make_batch, training_order
+from qa_models.config import Config
 from qa_models.data.corpus import Corpus, Ints
 from qa_models.hardware import best_device, trains_in_bfloat16
 from qa_models.memory import may_retry_smaller, release_spare_memory, reuse_freed_memory
 from qa_models.model import Reader
+from qa_models.training.feeding import Feeder
 from qa_models.training.losses import answer_loss
 from qa_models.training.optimization import Updater, learning_rate, update_average
 from qa_models.training.pretraining import WordHead, pretraining_schedule, restoration_loss
 
-PIECE_SIZE = 2**20  # context tokens times `_footprint`
 _PRETRAINING, _TASK = 1, 2  # the phases, each with its own random numbers
 
 
@@ -55,7 +53,7 @@ class Trainer:
             pretraining_schedule(config, self._pretraining_steps), self._learning
         )
         self._updater = Updater(config, self._learning)
-        self._batches = self._remaining_batches()
+        self._feeder = Feeder(config, corpus, self.device)
 
     @property
     def pretraining(self) -> bool:
@@ -75,7 +73,9 @@ class Trainer:
         """Learn from the next questions. The loss stays on the device, so nothing waits for it."""
         pretraining = self.pretraining
         limit = self.pretraining_budget if pretraining else self.budget
-        questions = next(self._batches)[: limit - self.seen]
+        questions = self._feeder.questions(self.steps)[: limit - self.seen]
+        if self.device.type == "cuda" and not pretraining:
+            self._feeder.prepare(self.steps + 1, self.piece_tokens)
         loss = self._gradient(questions, self._word_loss if pretraining else self._answer_loss)
         (self._pretrainer if pretraining else self._updater).apply(self.rate)
         if not pretraining:
@@ -88,9 +88,9 @@ class Trainer:
 
     def _gradient(self, questions: Ints, loss_of: Callable[[Ints], Tensor]) -> Tensor:
         """Sum the gradient of the mean loss piece by piece, in smaller ones if memory runs out."""
-        length = int(self.corpus.train.context_lengths[questions].max())
+        length = self._feeder.length(self.steps, questions, whole=self.pretraining)
         while True:
-            pieces = self._pieces(questions, length)
+            pieces = self._feeder.pieces(questions, length, self.piece_tokens)
             try:
                 shares = [self._backward(p, loss_of, len(p) / len(questions)) for p in pieces]
                 return torch.stack(shares).sum()
@@ -107,30 +107,14 @@ class Trainer:
         release_spare_memory()
         return share.detach()
 
-    def _pieces(self, questions: Ints, length: int) -> list[Ints]:
-        """A step's batches. On a CPU, long contexts are split further, which bounds the memory."""
-        largest = min(self.config.batch_size, max(1, self.piece_tokens // length))
-        pieces = math.ceil(len(questions) / largest)
-        if self.device.type == "cpu":
-            size = len(questions) * length * _footprint(self.config, length)
-            pieces = max(pieces, math.ceil(size / PIECE_SIZE))
-        return np.array_split(questions, min(len(questions), pieces))
-
     def _answer_loss(self, questions: Ints) -> Tensor:
-        batch = make_batch(self.corpus.vocabulary, self.corpus.train, questions).to(self.device)
+        batch = self._feeder.batch(self.steps, questions)
         return answer_loss(self.config, self.model.spans(batch), batch.span)
 
     def _word_loss(self, questions: Ints) -> Tensor:
         rng = np.random.default_rng([self.config.seed, self.steps, questions[0]])
         both = self.config.pretraining == "context_and_question"
         return restoration_loss(self.model, self._words, self.corpus, questions, rng, both=both)
-
-    def _remaining_batches(self) -> Iterator[Ints]:
-        split, size = self.corpus.train, self.config.step_size
-        first_epoch, done = divmod(self.steps, math.ceil(len(split) / size))
-        for epoch in count(first_epoch):
-            yield from training_order(split, size, self.config.seed, epoch)[done:]
-            done = 0
 
     def _seed(self, phase: int) -> None:
         torch.manual_seed(np.random.default_rng([self.config.seed, phase]).integers(2**32))
@@ -150,7 +134,7 @@ class Trainer:
         """Go on as if this trainer had run that pretraining itself."""
         weights = {name: w for name, w in pretrained.items() if name != "position"}
         self.model.load_state_dict(weights | self.model.point.state_dict(prefix="point."))
-        self._move_to(pretrained["position"])
+        self.steps, self.seen = pretrained["position"].tolist()
         self._begin_task()
 
     def state(self) -> dict[str, Tensor]:
@@ -179,23 +163,9 @@ class Trainer:
         torch.set_rng_state(state["random.cpu"])
         if self.device.type == "cuda" and "random.cuda" in state:
             torch.cuda.set_rng_state(state["random.cuda"])
-        self._move_to(state["position"])
+        self.steps, self.seen = state["position"].tolist()
 
     def _portable(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         # Copies, because cuDNN keeps an LSTM's weights as views of one buffer.
         copies = {name: t.to("cpu", copy=True).contiguous() for name, t in tensors.items()}
         return copies | {"position": torch.tensor([self.steps, self.seen])}
-
-    def _move_to(self, position: Tensor) -> None:
-        self.steps, self.seen = position.tolist()
-        self._batches = self._remaining_batches()
-
-
-def _footprint(config: ModelConfig, length: int) -> int:
-    """What a token costs in a step's memory, as the width of a four-layer model that costs so."""
-    stacks = config.stacks[:2] if config.layout == "bidaf" else config.stacks  # without the head
-    widths = [stack.width or config.width for stack in stacks for _ in range(stack.layers)]
-    # A layer keeps about 25 vectors for each token, and attention a row for each head besides.
-    attending = sum(stack.layers for stack in stacks if stack.kind != "lstm")
-    rows = attending * config.attention_heads * length // 25
-    return max(config.width, *widths, (sum(widths) + rows) // 4)

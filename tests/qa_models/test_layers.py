@@ -13,6 +13,7 @@ from qa_models.layers.attention import SelfAttention
 from qa_models.layers.dropout import Dropout
 from qa_models.layers.matching import match_features
 from qa_models.layers.normalization import LayerNorm
+from qa_models.layers.overlap import Overlap
 from qa_models.layers.recurrent import BiLSTM
 from qa_models.model import Reader
 from qa_models.recipes import recipe
@@ -84,7 +85,7 @@ def test_match_features_worked_by_hand(tmp_path):
     rows = [("cat The invented dog", [entry("a", "the cat inventor")])]
     other = [("x", [entry("b", "y")])]
     corpus = corpus_of(tmp_path, rows, other, other, "the 1 0\ncat 0 2\ndog 3 4\n")
-    context, _ = match_features(make_batch(corpus.vocabulary, corpus.train, np.array([0])))
+    context, _ = match_features(Overlap(make_batch(corpus.vocabulary, corpus.train, np.array([0]))))
     expected = [[1, 1, 1, 1], [0, 1, 1, 1], [0, 0, 1, 0], [0, 0, 0, 0.8]]
     torch.testing.assert_close(context[0, 1:5], torch.tensor(expected))
 

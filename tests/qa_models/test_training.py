@@ -8,7 +8,7 @@ from qa_models.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.data.batches import make_batch, training_order
 from qa_models.data.sources import open_corpus
 from qa_models.inference import predict, restore
-from qa_models.training import trainer as trainer_module
+from qa_models.training import feeding
 from qa_models.training.trainer import Trainer
 from qa_models.training.trial import Trial
 from tests.support import TINY, exactly, finish, flat_weights, trained
@@ -46,10 +46,15 @@ def test_it_learns_and_its_checkpoint_predicts_the_same(corpus, tmp_path, change
 
 @exactly
 class TestExactly:
-    @pytest.mark.parametrize("optimizer", ["adamw", "adadelta"])
+    @pytest.mark.parametrize("optimizer", ["adamw", "adadelta", "muon"])
     @pytest.mark.parametrize("pause", [1, 2, 3])
     def test_a_resumed_trial_ends_as_an_uninterrupted_one(self, corpus, tmp_path, optimizer, pause):
-        skipping = {"modeling_encoder": "qanet", "stochastic_depth": 0.5}
+        skipping = {
+            "modeling_encoder": "qanet",
+            "stochastic_depth": 0.5,
+            "excerpt_share": 0.5,
+            "excerpt_tokens": 16,
+        }
         config = BRIEF.changed({"optimizer": optimizer, "pretraining": "context", **skipping})
         first = Trial(config, corpus, tmp_path)
         for _ in range(pause):
@@ -84,7 +89,7 @@ def test_accumulated_batches_give_the_update_of_one_large_batch(corpus):
 def test_a_batch_in_pieces_gives_the_same_update(corpus, monkeypatch):
     config = BRIEF.changed({"dropout": 0, "precision": "float32", "optimizer": "adadelta"})
     whole = weights(config, corpus)
-    monkeypatch.setattr(trainer_module, "PIECE_SIZE", 10_000)
+    monkeypatch.setattr(feeding, "PIECE_SIZE", 10_000)
     torch.testing.assert_close(weights(config, corpus), whole, atol=1e-6, rtol=1e-5)
 
 
