@@ -95,34 +95,41 @@ _MODIFIED = _QANET.changed(
 )
 
 # Ours.
-_FAST = Config(
+_FIRST_FAST = Config(
     embedding_size=128,
     characters=True,
     character_size=16,
     character_channels=64,
     highway_layers=0,
     match_features=True,
-    sentence_features=True,
     aligned_embeddings=True,
     hidden_size=64,
-    attention_start="similar",
     residual=True,
     question_pointer=True,
     answerability_head=True,
-    sentence_check=True,
     dropout=0.1,
     dropout_mask="sequence",
     epochs=4,
-    excerpt_share=0.85,
+    batch_size=32,
     # SQuAD 2.0 was built with a third unanswerable in training, and half in dev and test.
     unanswerable_weight=2,
-    optimizer="muon",
+    optimizer="adamw",
     warmup_steps=200,
     decay_share=0.6,
     gradient_clip=1,
     ema_decay=0.998,
 )
-_TINY = _FAST.changed(
+_FAST = _FIRST_FAST.changed(
+    {
+        "sentence_features": True,
+        "sentence_check": True,
+        "attention_start": "similar",
+        "excerpt_share": 0.85,
+        "batch_size": 64,
+        "optimizer": "muon",
+    }
+)
+_TINY = _FIRST_FAST.changed(
     {
         "embedding_size": 32,
         "character_size": 8,
@@ -131,13 +138,15 @@ _TINY = _FAST.changed(
         "modeling_layers": 1,
         "attention_heads": 2,
         "dropout": 0.05,
-        "batch_size": 32,
-        "excerpt_share": 0,
         "unanswerable_weight": 1,
         "warmup_steps": 20,
         "ema_decay": 0.95,
     }
 )
+
+# A run records the edition of the recipes that it began with, and goes on with that one.
+FIRST_EDITION, EDITION = 1, 2
+_SUPERSEDED = {("fast", 1): _FIRST_FAST}
 
 RECIPES = {
     "bidaf": Recipe("The word-only baseline", _BIDAF, Published(68.46, 57.81, 61.39, 211.99)),
@@ -197,12 +206,12 @@ RECIPES = {
         Published(72.17, 61.54, 65.38, 95.25),
     ),
     "fast": Recipe("Ours, for the best score per unit of compute", _FAST),
-    "tiny": Recipe("fast, shrunk for the demo and the tests", _TINY),
+    "tiny": Recipe("A small relative of fast, for the demo and the tests", _TINY),
 }
 PUBLISHED = {name: entry.published for name, entry in RECIPES.items() if entry.published}
 
 
-def recipe(name: str) -> Config:
+def recipe(name: str, edition: int = EDITION) -> Config:
     if name not in RECIPES:
         raise InputError(f"unknown recipe {name!r}; choose from {', '.join(RECIPES)}")
-    return RECIPES[name].config
+    return _SUPERSEDED.get((name, edition), RECIPES[name].config)

@@ -9,7 +9,7 @@ from qa_models.cli.command import Parser, positive
 from qa_models.cli.options import add_training_options, settings
 from qa_models.config.fields import spelled
 from qa_models.errors import InputError
-from qa_models.recipes import recipe
+from qa_models.recipes import EDITION, recipe
 from search.limits import DEFAULT_KEEP, Limits
 from search.plan import Request
 from search.spaces.compared import Recipes
@@ -88,13 +88,14 @@ def _seeds(text: str, least: int) -> int:
     return int(text)
 
 
-def request_of(arguments: argparse.Namespace) -> Request:
+def request_of(arguments: argparse.Namespace, edition: int = EDITION) -> Request:
     """All but `source`, so that a mistake is found before the data is prepared."""
     path = locate(arguments.space)
     definition, built_in = read_definition(path), arguments.space in BUILT_IN
     own = {name: spelled(value) for name, value in definition.set.items()}
     given = settings(arguments)
-    fields: dict[str, Any] = {"fixed": [name for name in definition.vary if name in given]}
+    fixed = [name for name in definition.vary if name in given]
+    fields: dict[str, Any] = {"fixed": fixed, "edition": edition}
     if definition.compare:
         if arguments.base:
             raise InputError(
@@ -102,14 +103,19 @@ def request_of(arguments: argparse.Namespace) -> Request:
             )
         if arguments.confirm:
             raise InputError("--confirm is for a search's winner; to repeat recipes, use --seeds")
-        base = Recipes(definition.compare, own | given).configs()[0]
+        base = Recipes(definition.compare, own | given, edition).configs()[0]
         fields["settings"] = own | given
     else:
         if arguments.seeds:
             raise InputError("--seeds is for --space papers; use --seed to change a search's seed")
-        base = recipe(arguments.base or definition.base).changed(own | given)
-        if arguments.confirm and len(fields["fixed"]) == len(definition.vary):
+        base = recipe(arguments.base or definition.base, edition).changed(own | given)
+        if arguments.confirm and len(fixed) == len(definition.vary):
             raise InputError("--set fixes every axis, so --confirm has nothing to change")
+        if arguments.confirm and definition.finalists:
+            raise InputError(
+                f"--space {arguments.space} spends its time on finalists; "
+                "use --confirm with a space that has none"
+            )
         try:
             if not built_in:  # which suits any base, by leaving out what that base lacks
                 Space.around(base, definition).check()

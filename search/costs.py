@@ -11,6 +11,7 @@ from qa_models.inference import predict
 from qa_models.training.trainer import Trainer
 from search.ablation.design import one_factor_changes
 from search.limits import Limits
+from search.plan import Request
 from search.rungs import rungs_for
 from search.spaces.compared import Recipes
 from search.spaces.searched import Space
@@ -19,6 +20,7 @@ from search.spaces.searched import Space
 # Longer trials score higher; shorter ones leave time for slower variants and later arrivals.
 TRAINING_SHARE, WORK_SHARE = 0.6, 0.7
 SEARCH_SHARE = 0.5  # of --time, if --confirm follows
+EXPLORATION_SHARE = 0.1  # of --time and of the epochs, if finalists follow
 _WARMUP_SECONDS, _TIMED_SECONDS, _TIMED_QUESTIONS = 3, 4, 256
 
 
@@ -94,6 +96,14 @@ class Workload:
         while not fits(epochs) and epochs * self.search[0].epoch > seconds / 100:
             epochs = float(f"{0.93 * epochs:.2g}")
         return epochs
+
+
+def search_budget(request: Request, limits: Limits) -> tuple[float, float | None]:
+    """The most epochs of a new search's trials, and the seconds to shorten them to, if any."""
+    epochs, seconds = request.requested.epochs, limits.seconds
+    if request.definition.finalists:
+        return float(f"{EXPLORATION_SHARE * epochs:.3g}"), seconds and EXPLORATION_SHARE * seconds
+    return epochs, seconds if limits.fit_epochs else None
 
 
 def wall_seconds(trials: Sequence[float], slots: int) -> float:

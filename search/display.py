@@ -50,7 +50,7 @@ def live_view(run: Run) -> Iterator[Callable[[TrialRecord], None]]:
 def leaderboard(run: Run) -> Table:
     """The running trials and the best of the others, best first."""
     running = [record for record in run.trials.values() if record.status == "running"]
-    others = best_first(record for record in run.searched if record.status != "running")
+    others = best_first(record for record in run.contenders if record.status != "running")
     table = Table(
         title=f"{run.dev.capitalize()} scores of each trial's best checkpoint",
         caption=tally(run),

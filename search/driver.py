@@ -1,4 +1,4 @@
-"""One start of a run: plan or reopen it, search, then confirm."""
+"""One start of a run: plan or reopen it, search, then confirm or train finalists."""
 
 import os
 import time
@@ -17,12 +17,13 @@ from qa_models.data.corpus import Corpus
 from qa_models.training.trainer import budget
 from search.ablation.design import fresh_seeds, one_factor_changes, winner_of
 from search.clock import Clock
-from search.costs import SEARCH_SHARE, Cost, Workload
+from search.costs import EXPLORATION_SHARE, SEARCH_SHARE, Cost, Workload, search_budget
 from search.display import live_view
+from search.finals import finalists
 from search.halving import Halving
 from search.interrupt import Interrupt, Reason
 from search.limits import DEFAULT_KEEP, Limits
-from search.lineup import InOrder, Job, Lineup
+from search.lineup import InOrder, InTurn, Job, Lineup
 from search.mirror import Mirror
 from search.plan import PLAN, Confirmation, Plan, Request
 from search.proposals import Proposer
@@ -93,12 +94,12 @@ def _plan(
         task = ray.remote(**allocation.request, max_calls=1)(cost_of)
         return ray.get([task.remote(config, source, allocation.cpus) for config in configs])
 
-    epochs = request.requested.epochs
-    if limits.seconds and limits.fit_epochs:
+    epochs, seconds = search_budget(request, limits)
+    if seconds:
         work = Workload.measured(request.space_at(epochs), limits, measure)
         speed = len(corpus.train) / work.search[0].epoch
         say(f"The first trial will train on {speed:,.0f} questions a second here.")
-        epochs = work.longest_epochs(epochs, limits.seconds, allocation.slots)
+        epochs = work.longest_epochs(epochs, seconds, allocation.slots)
     return Plan(
         **dict(request),
         epochs=epochs,
@@ -125,6 +126,10 @@ class _Start:
             jobs = [(cell, space.config(cell)) for cell in space.cells(limits.seeds)]
             self._go_through(jobs, self._lineup("search", limits.trials, clock), clock)
             return
+        if self.run.plan.definition.finalists:
+            self._explore(space, limits, clock)
+            self._finals(space, clock)
+            return
         # More time goes to a study that has begun, as more search could change its subject.
         extended = begun and limits.trials_given and (limits.trials or 0) > begun.trials
         if not (limits.confirm and begun) or extended:
@@ -133,6 +138,29 @@ class _Start:
             self._tune(lineup, Proposer(lineup, space), ours, rungs_for(space, self._budget))
         if limits.confirm and not self.interrupt.reason:
             self._confirm(space, limits, clock)
+
+    def _explore(self, space: Space, limits: Limits, clock: Clock) -> None:
+        """No trial starts after its share of the time, but those under way go on to their end."""
+
+        def enough() -> bool:
+            late = clock.limit is not None and clock.seconds > EXPLORATION_SHARE * clock.limit
+            return (
+                late
+                and len(self.run.searched) >= self.compute.slots()
+                and any(record.progress.best for record in self.run.searched)
+            )
+
+        lineup = self._lineup("search", limits.trials, clock)
+        self._tune(lineup, Proposer(lineup, space, enough), clock, rungs_for(space, self._budget))
+
+    def _finals(self, space: Space, clock: Clock) -> None:
+        if self.interrupt.reason:
+            return
+        say("Training finalists.")
+        cells = finalists(self.run, space, clock, len(self.corpus.train))
+        most = None if clock.limit else self.run.plan.definition.finalists
+        lineup = self._lineup("final", most, clock)
+        self._tune(lineup, InTurn(lineup, ((c, space.config(c)) for c in cells)), clock, rungs=[])
 
     def _confirm(self, space: Space, limits: Limits, clock: Clock) -> None:
         run = self.run
@@ -161,7 +189,8 @@ class _Start:
         def may_start() -> bool:
             return clock.has_time_for_a_trial() and not self.interrupt.reason
 
-        return Lineup(self.run, purpose, self._budget, most_trials, may_start, self.compute.slots)
+        questions = len(self.corpus.train)
+        return Lineup(self.run, purpose, questions, most_trials, may_start, self.compute.slots)
 
     def _tune(self, lineup: Lineup, searcher: Searcher, clock: Clock, rungs: list[int]) -> None:
         run, allocation = self.run, self.compute.allocation

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ray.tune.search import Searcher
@@ -16,18 +16,18 @@ Job = tuple[Options, Config]
 
 
 class Lineup:
-    """Keeps the records of the trials that a searcher starts."""
+    """Keeps the records of the trials that a searcher starts. An epoch has so many `questions`."""
 
     def __init__(
         self,
         run: Run,
         purpose: Purpose,
-        budget: int,
+        questions: int,
         most_trials: int | None,
         may_start: Callable[[], bool],
         slots: Callable[[], float] = lambda: math.inf,
     ) -> None:
-        self.run, self._purpose, self._budget = run, purpose, budget
+        self.run, self._purpose, self._questions = run, purpose, questions
         self._may_start, self._slots = may_start, slots
         earlier = [record for record in run.trials.values() if record.purpose == purpose]
         self._room = math.inf if most_trials is None else most_trials - len(earlier)
@@ -67,7 +67,7 @@ class Lineup:
             options=options,
             config=config,
             status="running",
-            progress=Progress(budget=self._budget),
+            progress=Progress(budget=math.ceil(config.epochs * self._questions)),
         )
         self.run.record(record)
         self.tried.add(config)
@@ -75,15 +75,12 @@ class Lineup:
         return record.number
 
 
-class InOrder(Searcher):
-    """Every job once, whatever the others scored."""
+class InTurn(Searcher):
+    """Takes the next job whenever there is room for one."""
 
-    def __init__(self, lineup: Lineup, jobs: Iterable[Job]) -> None:
+    def __init__(self, lineup: Lineup, jobs: Iterator[Job]) -> None:
         super().__init__()
-        wanted = {config: (options, config) for options, config in jobs}
-        self._lineup = lineup
-        self._jobs = (job for config, job in wanted.items() if config not in lineup.tried)
-        lineup.waiting = deque(n for n in lineup.waiting if lineup.run.trials[n].config in wanted)
+        self._lineup, self._jobs = lineup, jobs
 
     def suggest(self, trial_id: str) -> Any:
         return self._lineup.suggest(trial_id, lambda: next(self._jobs, None))
@@ -95,3 +92,12 @@ class InOrder(Searcher):
 
     def save(self, checkpoint_path: str) -> None:
         """Tune's snapshot is never read: the records are enough."""
+
+
+class InOrder(InTurn):
+    """Every job once, whatever the others scored."""
+
+    def __init__(self, lineup: Lineup, jobs: Iterable[Job]) -> None:
+        wanted = {config: (options, config) for options, config in jobs}
+        super().__init__(lineup, (job for key, job in wanted.items() if key not in lineup.tried))
+        lineup.waiting = deque(n for n in lineup.waiting if lineup.run.trials[n].config in wanted)

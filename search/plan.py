@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from qa_models.config import Config, listed
 from qa_models.errors import InputError
+from qa_models.recipes import FIRST_EDITION
 from qa_models.storage import Stored
 from search.spaces.compared import Recipes
 from search.spaces.definition import BUILT_IN, Definition, read_definition
@@ -24,6 +25,7 @@ class Request(Stored):
     requested: Config  # the base recipe with the command line's settings
     source: str  # digest of the data and vector files
     settings: dict[str, str] = Field(default_factory=dict)  # for recipes, which have no one base
+    edition: int = FIRST_EDITION  # of the recipes
 
     @model_validator(mode="before")
     @classmethod
@@ -36,7 +38,9 @@ class Request(Stored):
 
     def space_at(self, epochs: float) -> Space | Recipes:
         if self.definition.compare:
-            return Recipes(self.definition.compare, self.settings | {"epochs": epochs})
+            return Recipes(
+                self.definition.compare, self.settings | {"epochs": epochs}, self.edition
+            )
         return Space.around(self.requested.changed({"epochs": epochs}), self.definition, self.fixed)
 
     def check_continues(self, earlier: "Request", folder: str) -> None:
@@ -65,7 +69,7 @@ class Request(Stored):
         if self.space == earlier.space and self.space in BUILT_IN:
             return None
         ours, theirs = (
-            {"compare": d.compare, "include_base": d.include_base, **d.vary}
+            {key: getattr(d, key) for key in ("compare", "include_base", "finalists")} | d.vary
             for d in (self.definition, earlier.definition)
         )
         return next((key for key in ours | theirs if ours.get(key) != theirs.get(key)), None)
@@ -78,7 +82,7 @@ class Confirmation(BaseModel):
 
 
 class Plan(Request):
-    epochs: float  # of each trial; fewer than requested if --time called for it
+    epochs: float  # of each trial of the search; fewer than requested for --time or for finalists
     fingerprint: str  # of the prepared corpus
     demo: bool
     versions: dict[str, str]

@@ -11,7 +11,16 @@ from qa_models.data.corpus import Corpus
 from qa_models.model import Reader
 from qa_models.training.trainer import budget
 from search import display
-from search.costs import SEARCH_SHARE, Workload, measure_cost, wall_seconds
+from search.costs import (
+    EXPLORATION_SHARE,
+    SEARCH_SHARE,
+    Cost,
+    Workload,
+    measure_cost,
+    search_budget,
+    wall_seconds,
+)
+from search.finals import fitted_epochs
 from search.limits import DEFAULT_KEEP, Limits
 from search.plan import Request
 from search.records import Run
@@ -35,14 +44,13 @@ def preview(
     torch.set_num_threads(allocation.cpus)
     if not allocation.gpus:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    epochs = run.plan.epochs if run else request.requested.epochs
+    epochs, fitted = (run.plan.epochs, None) if run else search_budget(request, limits)
     request = run.plan if run else request
     work = None
     if timed:
         work = Workload.measured(
             request.space_at(epochs), limits, lambda some: [measure_cost(c, corpus) for c in some]
         )
-    fitted = run is None and limits.fit_epochs and limits.seconds
     if work and fitted:
         epochs = work.longest_epochs(epochs, fitted, allocation.slots)
     space = request.space_at(epochs)
@@ -86,12 +94,24 @@ def preview(
             f"  {trials} trials at that speed: about {_time(max(full, spent / slots))}, or "
             f"{_time(wall_seconds(trials * [full], slots))} if ASHA stopped none"
         )
+    if request.definition.finalists:
+        yield f"  {_finals(request, first, limits.seconds, slots)}"
     if work.confirm:
         seconds = wall_seconds([cost.of(epochs) for cost in work.confirm], slots)
         yield f"  --confirm, if the first trial wins: {len(work.confirm)} trials, {_time(seconds)}"
     if limits.seconds:
         part = f", and the search after {_time(SEARCH_SHARE * limits.seconds)}"
         yield f"  --time ends the run after {_time(limits.seconds)}{part if work.confirm else ''}"
+
+
+def _finals(request: Request, cost: Cost, seconds: float | None, slots: int) -> str:
+    count, epochs = request.definition.finalists, request.requested.epochs
+    if seconds:
+        seconds *= 1 - EXPLORATION_SHARE
+        epochs = fitted_epochs(cost, epochs, seconds)
+        count = slots * max(1, round(seconds / cost.of(epochs)))
+    total = wall_seconds(count * [cost.of(epochs)], slots)
+    return f"Then {count} finalists of {epochs:g} epochs at that speed: {_time(total)}"
 
 
 def _space(name: str, space: Space) -> Iterator[str]:

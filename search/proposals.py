@@ -1,6 +1,7 @@
 """Optuna as Tune's searcher, with a study that is rebuilt from our records and never repeats."""
 
 import random
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,14 +18,17 @@ RANDOM_TRIALS = 4  # before TPE takes over; Optuna's ten would be most of a smal
 
 
 class Proposer(Searcher):
-    """Unfinished trials first, then the known-good cells, then what TPE proposes.
+    """Unfinished trials first, then the known-good cells, then what TPE proposes, until `enough`.
 
     Not Tune's OptunaSearch, which tells a stopped trial as complete and repeats itself.
     """
 
-    def __init__(self, lineup: Lineup, space: Space) -> None:
+    def __init__(
+        self, lineup: Lineup, space: Space, enough: Callable[[], bool] = lambda: False
+    ) -> None:
         super().__init__()
         self._lineup, self._space, run = lineup, space, lineup.run
+        self._enough = enough
         seed = (run.plan.seed + len(run.trials)) % 2**32
         self._random = random.Random(seed)
         self._known_good = iter(space.known_good())
@@ -47,6 +51,8 @@ class Proposer(Searcher):
         return config
 
     def _new_job(self, trial_id: str) -> Job | None:
+        if self._enough():
+            return None
         cell = next(filter(self._is_new, self._known_good), None)
         if cell is None:
             cell = self._ask(trial_id)

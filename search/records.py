@@ -15,7 +15,7 @@ from search.spaces.axes import Options
 TRIALS, RECORD, PRETRAINING = "trials", "trial.json", "pretraining"
 ENSEMBLE, SUMMARY, SECTION = "ensemble", "ensemble.json", "report.json"
 Status = Literal["running", "completed", "stopped", "diverged", "failed", "interrupted"]
-Purpose = Literal["search", "confirm"]
+Purpose = Literal["search", "final", "confirm"]
 
 
 class TrialRecord(Stored):
@@ -68,8 +68,20 @@ class Run:
 
     @property
     def searched(self) -> list[TrialRecord]:
+        """The trials that Optuna and ASHA know."""
+        return self._for("search")
+
+    @property
+    def finalists(self) -> list[TrialRecord]:
+        return self._for("final")
+
+    @property
+    def contenders(self) -> list[TrialRecord]:
         """The trials that are not `--confirm`'s."""
-        return [record for record in self.trials.values() if record.purpose == "search"]
+        return self._for("search", "final")
+
+    def _for(self, *purposes: Purpose) -> list[TrialRecord]:
+        return [record for record in self.trials.values() if record.purpose in purposes]
 
     @property
     def dev(self) -> str:

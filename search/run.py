@@ -62,11 +62,14 @@ def _search(arguments: argparse.Namespace) -> int:
         elif store:
             folder, mirror = held.enter_context(stored_run(store))
         corpus = open_corpus(arguments.data, arguments.vectors, folder)
-        request = request.model_copy(update={"source": corpus.manifest.source})
         if not arguments.dry_run:
             held.enter_context(locked(folder))
         if exists := (folder / PLAN).exists():
-            request.check_continues(Plan.read(folder / PLAN), str(store or folder))
+            plan = Plan.read(folder / PLAN)
+            request = request_of(arguments, plan.edition)
+        request = request.model_copy(update={"source": corpus.manifest.source})
+        if exists:
+            request.check_continues(plan, str(store or folder))
         say(corpus.describe())
         if arguments.dry_run:
             earlier = Run(folder) if exists else None
@@ -134,7 +137,7 @@ def _ended_early(reason: "Reason", again: str) -> int:
 
 
 def _conclude(run: "Run", ablation: "Ablation | None", again: str) -> int:
-    interrupted = any(record.status == "interrupted" for record in run.searched)
+    interrupted = any(record.status == "interrupted" for record in run.contenders)
     if ablation and ablation.failed:
         say(f"The ablation lacks {ablation.failed} trials that failed. To try them again: {again}")
         return FAILED

@@ -30,13 +30,14 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, ob
 
 def _row(record: TrialRecord) -> dict[str, object]:
     best = record.progress.best
+    options = [pair for pair in record.options.items() if pair[0] != "epochs"]  # a finalist's plan
     return {
         "trial": record.number,
         "status": record.status,
         "epochs": round(record.epochs, 4),
         **{name: round(getattr(best, name), 4) for name in _SCORES + _RANKING if best},
         "seconds": round(record.progress.seconds, 1),
-        **{name: "none" if value is None else value for name, value in record.options.items()},
+        **{name: "none" if value is None else value for name, value in options},
         "questions_per_second": record.progress.speed and round(record.progress.speed, 1),
         "reused_questions": record.progress.reused_questions,
         "purpose": record.purpose,

@@ -1,5 +1,7 @@
 """What earlier releases wrote still opens, means the same, and can go on."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -7,12 +9,14 @@ from ensemble.predictor import Predictor
 from ensemble.saved import Summary
 from qa_models.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.cli.train import MARKER, Plan
+from qa_models.config import Config, listed
 from qa_models.data.corpus import Corpus
 from qa_models.inference import predict, restore
 from qa_models.predictions import read_predictions
+from qa_models.recipes import FIRST_EDITION, recipe
 from qa_models.training.trial import Trial
 from search.records import SUMMARY, Run
-from tests.support import ENSEMBLE, SEARCH, finish, read_rows, run
+from tests.support import ENSEMBLE, SEARCH, TRAIN, finish, read_rows, run
 
 WIDTHS = {"embedding_size": 6, "hidden_size": 2, "character_size": 2, "character_channels": 3}
 
@@ -32,6 +36,19 @@ def test_paused_training_goes_on(stored, name, steps):
     trial = Trial(Plan.read(folder / MARKER).config, Corpus(stored / "search" / "corpus"), folder)
     assert trial.trainer.steps == steps
     assert finish(trial).progress.evaluations[-1].epochs == 1
+
+
+def test_runs_begun_with_an_earlier_fast_go_on_with_it_by_the_same_command(stored):
+    """The stored runs are of `tiny`, which is that `fast` with a few settings."""
+    first = recipe("fast", FIRST_EDITION)
+    for command, folder, plan, field in [
+        ([*TRAIN, "--recipe", "fast"], stored / "blocks", MARKER, "config"),
+        ([*SEARCH, "--trials", "3"], stored / "search", "run.json", "requested"),
+    ]:
+        config = Config.model_validate(json.loads((folder / plan).read_text())[field])
+        settings = [f"--set={setting}" for setting in listed(config.differences(first)).split()]
+        assert not any("optimizer" in setting or "sentence" in setting for setting in settings)
+        run(command, *settings, "--data", stored / "search" / "corpus", "--out", folder)
 
 
 def test_a_saved_ensemble_answers_as_it_did(stored):

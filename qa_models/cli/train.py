@@ -8,7 +8,7 @@ from qa_models.cli.command import DONE, FAILED, INTERRUPTED, Parser, run, say
 from qa_models.cli.options import add_training_options, output_folder, same_command, settings
 from qa_models.config import Config, listed
 from qa_models.errors import InputError
-from qa_models.recipes import RECIPES, recipe
+from qa_models.recipes import EDITION, FIRST_EDITION, RECIPES, recipe
 from qa_models.storage import Stored, check_output_folder, locked
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ MARKER = "train.json"
 class Plan(Stored):
     config: Config
     source: str  # the corpus's
+    edition: int = FIRST_EDITION  # of the recipes
 
 
 def main() -> None:
@@ -45,7 +46,7 @@ def _list() -> int:
 
 
 def _train(arguments: argparse.Namespace) -> int:
-    config = recipe(arguments.recipe).changed(settings(arguments))
+    recipe(arguments.recipe).changed(settings(arguments))  # to find a mistake before the data
     folder = output_folder(arguments, arguments.recipe)
     check_output_folder(folder, MARKER)
 
@@ -54,7 +55,9 @@ def _train(arguments: argparse.Namespace) -> int:
 
     corpus = open_corpus(arguments.data, arguments.vectors, folder)
     with locked(folder):
-        _start_or_match(folder, Plan(config=config, source=corpus.manifest.source))
+        edition = Plan.read(folder / MARKER).edition if (folder / MARKER).exists() else EDITION
+        config = recipe(arguments.recipe, edition).changed(settings(arguments))
+        _start_or_match(folder, Plan(config=config, source=corpus.manifest.source, edition=edition))
         corpus = corpus.kept_in(folder)
         trial = Trial(config, corpus, folder)
         say(corpus.describe())

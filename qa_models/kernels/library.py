@@ -34,7 +34,7 @@ def library() -> ctypes.CDLL | None:
     if not compiler:
         return None
     try:
-        return ctypes.CDLL(_built([*compiler, *_FLAGS]))
+        return ctypes.CDLL(str(_built([*compiler, *_FLAGS])))
     except (OSError, subprocess.CalledProcessError) as error:
         reason = getattr(error, "stderr", None) or str(error)
         print(

@@ -69,9 +69,9 @@ def _write(folder: Path, template: str, **values: object) -> None:
 
 
 def write_report(run: Run, *, running: bool) -> None:
-    searched = run.searched
+    searched = run.contenders
     scored = [record for record in searched if record.progress.best]
-    budget = scored[0].progress.budget if scored else 1
+    budget = searched[0].progress.budget if searched else 1
     rungs = [run.plan.epochs * rung / budget for rung in rungs_for(run.space, budget)]
     importance, ablation = study.importance(run), measure(run)
     effects = ablation.effects if ablation else []

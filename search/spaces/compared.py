@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from qa_models.config import Config
 from qa_models.errors import InputError
-from qa_models.recipes import recipe
+from qa_models.recipes import EDITION, recipe
 from search.spaces.axes import Options
 
 
@@ -13,6 +13,7 @@ from search.spaces.axes import Options
 class Recipes:
     names: Sequence[str]
     settings: Mapping[str, object]  # for every recipe that has the part they set
+    edition: int = EDITION
     columns = ("recipe", "seed")
 
     @property
@@ -23,7 +24,7 @@ class Recipes:
         name = str(cell["recipe"])
         seed = {"seed": cell["seed"]} if "seed" in cell else {}
         try:
-            return recipe(name).changed({**self.settings, **seed}, where_apt=True)
+            return recipe(name, self.edition).changed({**self.settings, **seed}, where_apt=True)
         except InputError as error:
             raise InputError(f"for recipe {name}: {error}") from None
 

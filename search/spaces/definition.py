@@ -33,6 +33,7 @@ class Definition(BaseModel):
     include_base: bool = False
     first: tuple[Options, ...] = ()
     compare: tuple[str, ...] = ()
+    finalists: int = Field(0, ge=0, le=MOST_CHOICES)
 
 
 def locate(space: str) -> Path:
@@ -86,6 +87,7 @@ def _definition(document: object) -> Definition:
         "set": _options,
         "vary": _axes,
         "include_base": _text,
+        "finalists": _text,
         "first": lambda entries: [_options(entry) for entry in _list(entries)],
         "compare": lambda names: list(dict.fromkeys(map(_recipe, _list(names)))),
     }

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
@@ -11,7 +12,8 @@ from qa_models.config import ModelConfig
 from qa_models.data.batches import make_batch, word_ids
 from qa_models.layers.attention import SelfAttention
 from qa_models.layers.dropout import Dropout
-from qa_models.layers.matching import match_features
+from qa_models.layers.linear import Linear
+from qa_models.layers.matching import match_features, sentence_features
 from qa_models.layers.normalization import LayerNorm
 from qa_models.layers.overlap import Overlap
 from qa_models.layers.recurrent import BiLSTM
@@ -88,6 +90,27 @@ def test_match_features_worked_by_hand(tmp_path):
     context, _ = match_features(Overlap(make_batch(corpus.vocabulary, corpus.train, np.array([0]))))
     expected = [[1, 1, 1, 1], [0, 1, 1, 1], [0, 0, 1, 0], [0, 0, 0, 0.8]]
     torch.testing.assert_close(context[0, 1:5], torch.tensor(expected))
+
+
+def test_sentence_features_worked_by_hand(tmp_path):
+    rows = [("red fox . red dog", [entry("a", "red fox")])]
+    other = [("x", [entry("b", "y")])]
+    corpus = corpus_of(tmp_path, rows, other, other)
+    overlap = Overlap(make_batch(corpus.vocabulary, corpus.train, np.array([0])))
+    context, question = sentence_features(overlap, F.pad(torch.tensor([[0.2, 0.8]]), (1, 5)))
+    # Phrase, only match, twice the sentence's coverage, best sentence, rarity.
+    expected = [[1, 0.5, 2, 1, 0.5], [1, 1, 2, 1, 1], [0, 0, 2, 1, 1], [0, 0.5, 0.4, 0, 0.5]]
+    torch.testing.assert_close(context[0, 1:5], torch.tensor(expected), atol=1e-3, rtol=0)
+    # Phrase, only match, in the best sentence, that sentence's coverage, weight.
+    expected = [[1, 0.5, 1, 1, 0.2], [1, 1, 1, 1, 0.8]]
+    torch.testing.assert_close(question[0, 1:3], torch.tensor(expected), atol=1e-3, rtol=0)
+
+
+def test_a_linear_layer_predicts_what_it_computes_in_training():
+    layer, x = Linear(70, 90), torch.randn(5, 70, 33).mT
+    with torch.no_grad():
+        predicted = layer(x)
+    torch.testing.assert_close(predicted, layer(x))
 
 
 def test_normalisation_has_true_gradients_in_bfloat16():

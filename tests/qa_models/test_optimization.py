@@ -7,7 +7,7 @@ from torch import nn
 from qa_models.config import Config
 from qa_models.recipes import recipe
 from qa_models.training.optimization import Updater, learning_rate, update_average
-from tests.support import TINY
+from tests.support import TINY, flat_weights
 
 
 def test_centralised_adamw_equals_the_formula_written_out():
@@ -33,6 +33,32 @@ def test_centralised_adamw_equals_the_formula_written_out():
             move = first / (1 - 0.9**step) / ((second / (1 - 0.999**step)).sqrt() + 1e-7)
             weight.data -= rate * (move + (0.1 * weight.data if weight.dim() > 1 else 0))
     torch.testing.assert_close(model.state_dict(), plain.state_dict())
+
+
+def test_muon_steps_as_torchs_does_and_leaves_the_rest_to_adamw():
+    torch.manual_seed(0)
+    model = nn.Sequential(*(nn.Linear(*sizes) for sizes in [(40, 64), (64, 64), (64, 64), (64, 2)]))
+    plain, start = copy.deepcopy(model), flat_weights(model)
+    config = Config(optimizer="muon", gradient_clip=1e9, precision="float32")
+    updater, rate = Updater(config, model), 0.01
+    matrices = [layer.weight for layer in plain[:3]]
+    others = [
+        {"params": [plain[3].weight], "weight_decay": 0.1},
+        {"params": [layer.bias for layer in plain], "weight_decay": 0},
+    ]
+    optimizers = [
+        torch.optim.Muon(matrices, rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, rate, betas=(0.9, 0.98)),
+    ]
+    for _ in range(3):
+        for ours, theirs in zip(model.parameters(), plain.parameters(), strict=True):
+            theirs.grad = torch.randn_like(theirs)
+            ours.grad = theirs.grad.clone()
+        updater.apply(rate)
+        for optimizer in optimizers:
+            optimizer.step()
+    found, expected = flat_weights(model) - start, flat_weights(plain) - start
+    assert (found - expected).norm() < 0.04 * expected.norm()  # torch's rounds to bfloat16
 
 
 def test_the_rate_warms_up_holds_and_decays():

@@ -46,6 +46,8 @@ NUMBERS = {
     "seed": 1,
     "batch_size": 6,
     "accumulation": 2,
+    "excerpt_share": 0.7,
+    "excerpt_tokens": 16,
     "unanswerable_weight": 2,
     "soft_loss_weight": 0.1,
     "learning_rate": 1e-3,
@@ -64,6 +66,10 @@ NUMBERS = {
 }
 PRETRAINED = {"pretraining": "context", "pretraining_share": 0.4}
 SETTINGS = {
+    "sentence_features": {"match_features": True},
+    "sentence_check": {"answerability_head": True},
+    "excerpt_share": {"excerpt_share": 0.4, "excerpt_tokens": 16},
+    "excerpt_tokens": {"excerpt_share": 1},
     "drop_factor": {"drop_share": 0.5},
     "pretraining": PRETRAINED,
     "pretraining_share": PRETRAINED,

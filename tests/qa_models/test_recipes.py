@@ -12,7 +12,7 @@ from tests.support import shrunk
 MARGIN = 15  # of F1 over always abstaining, which is all that ignoring the question can reach
 # Each keeps its own optimizer, on a schedule that suits a few hundred steps.
 HURRIED = {"epochs": 4, "batch_size": 32, "dropout": 0, "pretraining_share": 0.02}
-RATES = {"adadelta": 4, "adam": 0.004, "adamw": 0.004}
+RATES = {"adadelta": 4, "adam": 0.004, "adamw": 0.004, "muon": 0.004}
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,88 @@
+"""After a short search, which models get a full schedule, and how long one, for an ensemble."""
+
+import math
+import time
+from collections.abc import Iterator
+from statistics import median
+
+from search.clock import Clock
+from search.costs import Cost
+from search.records import Run, TrialRecord
+from search.spaces.axes import Options
+from search.spaces.searched import Space
+
+MARGIN = 1.5  # of score. Seeds alone move a short trial's by about half of that.
+SAFETY = 0.95  # of a finalist's time, in case the machine slows down
+SHORTEST = 3  # a finalist is at least so many times as long as a trial of the search
+
+
+def strong(run: Run) -> list[TrialRecord]:
+    """Trials that got past the first rung, and were near the best at the furthest that they
+    reached. Those that went further come first.
+    """
+    sound = [r for r in run.searched if r.status != "diverged" and r.progress.evaluations]
+
+    def lag(record: TrialRecord) -> float:
+        last = record.progress.evaluations[-1]
+        rivals = (
+            next((e for e in other.progress.evaluations if e.questions >= last.questions), last)
+            for other in sound
+        )
+        return max(e.score for e in rivals if e.questions < 1.5 * last.questions) - last.score
+
+    ranked = sorted(sound, key=lambda r: (-len(r.progress.evaluations), lag(r)))
+    near = [r for r in ranked if len(r.progress.evaluations) > 1 and lag(r) <= MARGIN]
+    return near or ranked[:1]
+
+
+def next_finalist(candidates: list[TrialRecord], chosen: list[Options]) -> TrialRecord:
+    """Of the least used, the one least like its nearest finalist; the first in a tie."""
+
+    def merit(record: TrialRecord) -> tuple[int, int]:
+        cell = record.options
+        distances = [sum(cell.get(k) != other.get(k) for k in cell | other) for other in chosen]
+        return -distances.count(0), min(filter(None, distances), default=0)
+
+    return max(candidates, key=merit)
+
+
+def fitted_epochs(cost: Cost, most: float, seconds: float) -> float:
+    """The seconds are shared equally by the fewest trials of up to `most` epochs that fill them."""
+    rounds = math.ceil(SAFETY * seconds / cost.of(most))
+    each = (seconds / max(1, rounds) if rounds > 1 else SAFETY * seconds) - cost.evaluation
+    return min(most, float(f"{each / (cost.epoch + cost.evaluation):.3g}"))
+
+
+def finalists(run: Run, space: Space, clock: Clock, questions: int) -> Iterator[Options]:
+    """Each is chosen as a place comes free, by the time that is then left. An epoch has so many
+    `questions`. Every finalist has a seed of its own.
+    """
+    candidates, most = strong(run), run.plan.requested.epochs
+    while candidates:
+        earlier = run.finalists
+        chosen = [{k: v for k, v in r.options.items() if k in space.axes} for r in earlier]
+        record, epochs = next_finalist(candidates, chosen), most
+        if clock.deadline:
+            cost = _cost(run, record, questions)
+            epochs = fitted_epochs(cost, most, clock.deadline - time.time())
+            if epochs < min(most / SHORTEST, SHORTEST * run.plan.epochs):
+                return
+        yield record.options | {
+            "epochs": epochs,
+            "seed": (run.plan.seed + 1 + len(earlier)) % 2**32,
+        }
+
+
+def _cost(run: Run, record: TrialRecord, questions: int) -> Cost:
+    """By the short trial's speed, corrected by how finalists have compared with theirs."""
+    speeds = {run.space.config(r.options): r.progress.speed for r in run.searched}
+    short = {"epochs": run.plan.epochs, "seed": run.plan.seed}
+    gains = [
+        final.progress.speed / before
+        for final in run.finalists
+        if final.progress.speed
+        and final.progress.evaluations
+        and (before := speeds.get(final.config.changed(short)))
+    ]
+    speed = (record.progress.speed or 1) * median(gains or [1])
+    return Cost(questions / speed, record.progress.evaluation_seconds)

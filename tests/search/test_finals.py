@@ -1,0 +1,104 @@
+import json
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from search.clock import Clock
+from search.costs import Cost
+from search.finals import finalists, fitted_epochs, next_finalist, strong
+from search.lineup import Lineup
+from search.records import Run
+from tests.search.runs import add_trial, new_run
+from tests.support import ENSEMBLE, SEARCH, TINY, evaluation, read_rows, refusal, run
+
+SPACE = "finalists: 3\nvary:\n  hidden_size: [8, 16]\n  characters: [true, false]\n"
+SPACE += "  span_head: [independent, joint]"
+
+
+@pytest.fixture
+def explored(tmp_path):
+    """Scores at the rungs that each trial reached."""
+    search = new_run(tmp_path, SPACE, base=TINY.changed({"epochs": 10}))
+    for options, status, scores in [
+        ({}, "completed", [40, 50, 60]),
+        ({"hidden_size": 8}, "completed", [40, 51, 61]),
+        ({"characters": False}, "completed", [45, 52, 55]),  # it faded
+        ({"span_head": "joint"}, "stopped", [44.5]),  # too little is known of it
+        ({"span_head": "joint", "characters": False}, "stopped", [43, 51]),
+        ({"span_head": "joint", "hidden_size": 8}, "diverged", [50, 70, 80]),
+    ]:
+        add_trial(search, options, 0, status)
+        record = search.trials[len(search.trials)]
+        curve = tuple(evaluation(20 * 3**rung, score) for rung, score in enumerate(scores))
+        progress = record.progress.model_copy(update={"evaluations": curve})
+        search.update(record.number, progress=progress)
+    return search
+
+
+def test_the_strong_are_those_near_the_best_as_far_as_they_got(explored):
+    assert [record.number for record in strong(explored)] == [2, 1, 5]
+
+
+def test_finalists_are_the_best_then_the_most_different_then_repeats(explored):
+    chosen, numbers = [], []
+    for _ in range(6):
+        record = next_finalist(strong(explored), chosen)
+        chosen.append(record.options)
+        numbers.append(record.number)
+    assert numbers[:3] == [2, 5, 1]
+    assert sorted(numbers[3:]) == [1, 2, 5]
+
+
+@given(st.floats(200, 10**5), st.floats(1, 30))
+def test_finalists_fill_the_time_and_stay_within_it(seconds, most):
+    cost, left = Cost(epoch=100, evaluation=3), seconds
+    while (epochs := fitted_epochs(cost, most, left)) >= most / 3 or left == seconds:
+        assert 0 < epochs <= most
+        left -= cost.of(epochs)
+    assert 0 <= left <= max(0.1 * seconds, cost.of(most / 2))
+
+
+def test_a_finalist_that_runs_slowly_shortens_the_later_ones(explored):
+    def next_cell():
+        return next(finalists(explored, explored.space, Clock(100, time.time()), questions=1000))
+
+    first = next_cell()
+    assert first["epochs"] == pytest.approx(8, rel=0.02)  # 85 s at 10 s an epoch, less a margin
+    job = first, explored.space.config(first)
+    number = Lineup(explored, "final", 1000, None, lambda: True).suggest("a", lambda: job)["number"]
+    slow = explored.trials[1].progress.model_copy(update={"timed_questions": 50})
+    explored.update(number, progress=slow)
+    second = next_cell()
+    assert second["epochs"] == pytest.approx(4, rel=0.02)
+    assert len({explored.plan.seed, first["seed"], second["seed"]}) == 3
+
+
+def test_confirm_is_refused(tmp_path):
+    assert "finalists" in refusal(SEARCH, "--space", "leaderboard", "--confirm", 2, cwd=tmp_path)
+
+
+def test_without_a_time_the_spaces_number_of_finalists_get_the_whole_schedule(data, tmp_path):
+    (tmp_path / "space.yaml").write_text(SPACE)
+    command = [*SEARCH, *map(str, data), "--space", "space.yaml", "--base", "tiny", "--out", "run"]
+    for _ in range(2):  # the second time, nothing is left to do
+        run(command, "--epochs", 1, "--trials", 2, cwd=tmp_path)
+        rows = read_rows(tmp_path / "run" / "trials.csv")
+        assert [row["purpose"] for row in rows] == 2 * ["search"] + 3 * ["final"]
+    assert [(row["status"], float(row["epochs"]), row["seed"]) for row in rows[2:]] == [
+        ("completed", 1, seed) for seed in "123"
+    ]
+    assert max(float(row["epochs"]) for row in rows[:2]) == pytest.approx(0.1, abs=0.01)
+
+
+def test_the_leaderboard_space_spends_its_time_on_finalists_that_the_ensemble_takes(data, tmp_path):
+    command = [*SEARCH, *map(str, data), "--space", "leaderboard", "--base", "tiny"]
+    command += ["--set", "hidden_size=16", "--epochs", "3", "--out", str(tmp_path / "run")]
+    run(command, "--time", "75s")
+    search = Run(tmp_path / "run")
+    assert search.finalists
+    assert all(r.config.epochs >= 3 * search.plan.epochs for r in search.finalists)
+    run(ENSEMBLE, search.folder)
+    members = json.loads((search.folder / "ensemble" / "ensemble.json").read_text())["members"]
+    assert max(members, key=lambda member: member["weight"])["config"]["seed"] > 0
