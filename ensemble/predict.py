@@ -29,6 +29,7 @@ def main() -> None:
     add("--context", metavar="TEXT", help="with --question, in place of FILE")
     add("--question", metavar="TEXT")
     add("--out", type=Path, metavar="FILE", help=".csv, .json or .jsonl (default: print .jsonl)")
+    add("--bfloat16", action="store_true", help="faster, if the hardware has it, but less exact")
     run(parser, _predict)
 
 
@@ -41,7 +42,8 @@ def _predict(arguments: argparse.Namespace) -> int:
 
     from ensemble.predictor import Predictor
 
-    answers = Predictor(arguments.model).answers((q.text, q.context) for q in questions)
+    predictor = Predictor(arguments.model, bfloat16=arguments.bfloat16)
+    answers = predictor.answers((q.text, q.context) for q in questions)
     shown = tqdm(answers, total=len(questions), unit="q", leave=False, disable=None)
     content = render(list(zip(questions, shown, strict=True)))
     if out is None:

@@ -32,9 +32,13 @@ class Answer(NamedTuple):
 
 
 class Predictor:
-    """`folder` is an ensemble's `model/`, the run that holds it, or a folder of `qa-train`."""
+    """`folder` is an ensemble's `model/`, the run that holds it, or a folder of `qa-train`.
 
-    def __init__(self, folder: str | PathLike[str]) -> None:
+    `bfloat16` is faster where the hardware has it, but its rounding changes a few close answers.
+    """
+
+    def __init__(self, folder: str | PathLike[str], *, bfloat16: bool = False) -> None:
+        self._bfloat16 = bfloat16
         folder, saved, vectors = _locate(Path(folder))
         self._threshold = saved.threshold
         self._lexicon = load_lexicon(vectors)
@@ -66,7 +70,8 @@ class Predictor:
         vocabulary = make_vocabulary(words, look_up(self._lexicon, words))
         split = make_split(examples, words)
         probabilities = average(
-            (weight, predict(model, vocabulary, split)) for weight, model in self._members
+            (weight, predict(model, vocabulary, split, bfloat16=self._bfloat16))
+            for weight, model in self._members
         )
         spans = best_spans(probabilities, split.context_lengths)
         places = spans.places(split, self._threshold)

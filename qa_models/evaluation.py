@@ -71,6 +71,15 @@ def mean_scores(rows: Floats) -> Scores:
     return Scores(*rows.mean(axis=0).tolist())
 
 
+def nll(probabilities: Floats, split: Split) -> float:
+    """Of the gold start and end, as a mean over the questions whose answer could be placed."""
+    lengths, span = split.context_lengths, split.span
+    aligned = span[:, 0] != Split.UNKNOWN
+    gold = ((np.cumsum(lengths) - lengths)[:, None] + span)[aligned].T  # [2, questions]
+    chances = np.take_along_axis(probabilities, gold, axis=1)
+    return float(-np.log(np.maximum(chances, 1e-30)).sum() / max(1, aligned.sum()))
+
+
 class Judge:
     """Holds dev's labels, and remembers what each span that it has seen scored."""
 
@@ -102,7 +111,7 @@ class Judge:
         return Evaluation(
             questions=questions_seen,
             epochs=questions_seen / self._training_questions,
-            nll=self._nll(probabilities),
+            nll=nll(probabilities, self.split),
             **mean_scores(outcomes.at(0))._asdict(),
             tuned_f1=outcomes.tuned()[1],
             span_f1=outcomes.answering[answerable, F1].sum() / max(1, answerable.sum()),
@@ -130,10 +139,3 @@ class Judge:
         start, end = self.split.characters_of(question, first, last)
         context = self._texts.contexts[self.split.context_of[question]]
         return score_answer(context[start:end], self._texts.answers[question])
-
-    def _nll(self, probabilities: Floats) -> float:
-        lengths, span = self.split.context_lengths, self.split.span
-        aligned = span[:, 0] != Split.UNKNOWN
-        gold = ((np.cumsum(lengths) - lengths)[:, None] + span)[aligned].T  # [2, questions]
-        chances = np.take_along_axis(probabilities, gold, axis=1)
-        return float(-np.log(np.maximum(chances, 1e-30)).sum() / max(1, aligned.sum()))

@@ -13,6 +13,10 @@ def trains_in_bfloat16(config: TrainingConfig, device: torch.device) -> bool:
     """By default only with native instructions: emulated bfloat16 is slower than float32."""
     if config.precision != "auto":
         return config.precision == "bfloat16"
+    return has_bfloat16(device)
+
+
+def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()

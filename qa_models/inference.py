@@ -11,7 +11,7 @@ from qa_models.data.batches import Batch, look_up, make_batch, prediction_order,
 from qa_models.data.corpus import NULL, Ints, Split, Vocabulary
 from qa_models.data.windows import LONGEST_WHOLE, WINDOW, windows
 from qa_models.decoding import Floats
-from qa_models.hardware import best_device
+from qa_models.hardware import best_device, has_bfloat16
 from qa_models.memory import may_retry_smaller, release_spare_memory
 from qa_models.model import Reader
 
@@ -22,17 +22,21 @@ _Read = Callable[[Batch], Tensor]
 
 
 @torch.no_grad()
-def predict(model: Reader, vocabulary: Vocabulary, split: Split) -> Floats:
+def predict(
+    model: Reader, vocabulary: Vocabulary, split: Split, *, bfloat16: bool = False
+) -> Floats:
     """Start and end probabilities [2, tokens], as `decoding` lays them out.
 
-    Always in full float32: coarser rounding varies with a batch's shape by enough to move answers.
+    In full float32 unless `bfloat16` is asked for and native: coarser rounding varies with a
+    batch's shape by enough to move answers.
     """
     device = next(model.eval().parameters()).device
     tokens = BATCH_TOKENS[device.type]
     longest = min(split.context_lengths.max(initial=0), LONGEST_WHOLE + 1)
 
     def read(batch: Batch) -> Tensor:
-        log_probabilities = model(batch.to(device)).cpu()
+        with torch.autocast(device.type, torch.bfloat16, bfloat16 and has_bfloat16(device)):
+            log_probabilities = model(batch.to(device)).cpu()
         release_spare_memory()
         return log_probabilities
 

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
@@ -46,11 +46,7 @@ def measure_cost(config: Config, corpus: Corpus) -> Cost:
 
     speed = max(speed_over(_WARMUP_SECONDS), speed_over(_TIMED_SECONDS))
     dev, start = corpus.dev, time.monotonic()
-    sample = replace(
-        dev,
-        context_of=dev.context_of[:_TIMED_QUESTIONS],
-        question_bounds=dev.question_bounds[: _TIMED_QUESTIONS + 1],
-    )
+    sample = dev.head(_TIMED_QUESTIONS)
     predict(trainer.average, corpus.vocabulary, sample)
     share = float(sample.context_lengths.sum() / dev.context_lengths.sum())
     return Cost(len(corpus.train) / speed, (time.monotonic() - start) / share)

@@ -47,7 +47,7 @@ def test_runs_begun_with_an_earlier_fast_go_on_with_it_by_the_same_command(store
     ]:
         config = Config.model_validate(json.loads((folder / plan).read_text())[field])
         settings = [f"--set={setting}" for setting in listed(config.differences(first)).split()]
-        assert not any("optimizer" in setting or "sentence" in setting for setting in settings)
+        assert not any("sentence" in setting for setting in settings)
         run(command, *settings, "--data", stored / "search" / "corpus", "--out", folder)
 
 

@@ -4,7 +4,7 @@ Every context and question starts with the NULL token. A context's position 0 me
 """
 
 import shutil
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -81,6 +81,16 @@ class Split(_Arrays):
     def question_lengths(self) -> Ints:
         """[questions]"""
         return np.diff(self.question_bounds)
+
+    def head(self, questions: int) -> Self:
+        """The first so many questions."""
+        return replace(
+            self,
+            question_bounds=self.question_bounds[: questions + 1],
+            context_of=self.context_of[:questions],
+            article_of=self.article_of[:questions],
+            span=self.span[:questions],
+        )
 
     def characters_of(self, question: int, first: int, last: int) -> tuple[int, int]:
         """Where the tokens `first` to `last` lie in the text of a question's context."""

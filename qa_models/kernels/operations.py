@@ -29,12 +29,11 @@ def bilstm(x: Tensor, mask: Tensor, directions: list[nn.LSTM]) -> Tensor:
     """[B, L, D] -> [B, L, 2H], by the weights of a rightward and a leftward LSTM."""
     if torch.is_autocast_enabled("cpu"):
         x = x.bfloat16()
-    for_input, for_state, first_bias, second_bias = (
-        torch.stack(both) for both in zip(*(d.parameters() for d in directions), strict=True)
-    )
-    return _BiLSTM.apply(
-        x, mask.sum(dim=1), for_input.flatten(0, 1).to(x.dtype), for_state, first_bias + second_bias
-    )
+    for_input, for_state, first, second = zip(*(d.parameters() for d in directions), strict=True)
+    # Added before they are stacked, or the two biases' gradients would share their memory.
+    bias = torch.stack([a + b for a, b in zip(first, second, strict=True)])
+    weights = torch.cat(for_input).to(x.dtype), torch.stack(for_state), bias
+    return _BiLSTM.apply(x, mask.sum(dim=1), *weights)
 
 
 class _BiLSTM(Function):

@@ -49,7 +49,7 @@ class Overlap:
     @cached_property
     def repeats(self) -> Tensor:
         """[B, C], how often each word's stem occurs in its context"""
-        stems = self.batch.stem[self.batch.context]
+        stems = self._in_context(self.batch.stem)
         return (stems[:, :, None] == stems[:, None]).sum(dim=2, dtype=torch.int16)
 
     @cached_property
@@ -62,7 +62,10 @@ class Overlap:
 
     def _same(self, keys: Tensor) -> Tensor:
         asked = keys[self.batch.question].masked_fill(~self.batch.question_mask, -1)
-        return _counted(asked[:, :, None] == keys[self.batch.context][:, None])
+        return _counted(asked[:, :, None] == self._in_context(keys)[:, None])
+
+    def _in_context(self, keys: Tensor) -> Tensor:
+        return keys[self.batch.context].masked_fill(~self.batch.context_mask, -2)
 
 
 def _counted(truths: Tensor) -> Tensor:

@@ -53,7 +53,7 @@ class Trainer:
             pretraining_schedule(config, self._pretraining_steps), self._learning
         )
         self._updater = Updater(config, self._learning)
-        self._feeder = Feeder(config, corpus, self.device)
+        self.feeder = Feeder(config, corpus, self.device)
 
     @property
     def pretraining(self) -> bool:
@@ -73,9 +73,9 @@ class Trainer:
         """Learn from the next questions. The loss stays on the device, so nothing waits for it."""
         pretraining = self.pretraining
         limit = self.pretraining_budget if pretraining else self.budget
-        questions = self._feeder.questions(self.steps)[: limit - self.seen]
+        questions = self.feeder.questions(self.steps)[: limit - self.seen]
         if self.device.type == "cuda" and not pretraining:
-            self._feeder.prepare(self.steps + 1, self.piece_tokens)
+            self.feeder.prepare(self.steps + 1, self.piece_tokens)
         loss = self._gradient(questions, self._word_loss if pretraining else self._answer_loss)
         (self._pretrainer if pretraining else self._updater).apply(self.rate)
         if not pretraining:
@@ -88,9 +88,9 @@ class Trainer:
 
     def _gradient(self, questions: Ints, loss_of: Callable[[Ints], Tensor]) -> Tensor:
         """Sum the gradient of the mean loss piece by piece, in smaller ones if memory runs out."""
-        length = self._feeder.length(self.steps, questions, whole=self.pretraining)
+        length = self.feeder.length(self.steps, questions, whole=self.pretraining)
         while True:
-            pieces = self._feeder.pieces(questions, length, self.piece_tokens)
+            pieces = self.feeder.pieces(questions, length, self.piece_tokens)
             try:
                 shares = [self._backward(p, loss_of, len(p) / len(questions)) for p in pieces]
                 return torch.stack(shares).sum()
@@ -108,7 +108,7 @@ class Trainer:
         return share.detach()
 
     def _answer_loss(self, questions: Ints) -> Tensor:
-        batch = self._feeder.batch(self.steps, questions)
+        batch = self.feeder.batch(self.steps, questions)
         return answer_loss(self.config, self.model.spans(batch), batch.span)
 
     def _word_loss(self, questions: Ints) -> Tensor:

@@ -11,6 +11,7 @@ from ensemble.predictor import Answer, Predictor
 from qa_models.checkpoint import CHECKPOINT, read_header
 from qa_models.data.squad import read_questions
 from qa_models.errors import InputError
+from qa_models.hardware import best_device, has_bfloat16
 from qa_models.predictions import read_predictions
 from qa_models.scoring import score_all
 from tests.support import ENSEMBLE, PREDICT, SCORE, TRAIN, read_rows, refusal, run
@@ -55,6 +56,16 @@ def test_the_copied_model_gives_the_submission_in_every_format(alone, files, que
     for row, question in zip(rows, questions, strict=True):
         assert row["answer"] == question.context[row["start"] or 0 : row["end"] or 0]
         assert 0 < row["confidence"] <= 1
+
+
+def test_bfloat16_changes_confidence_a_little_and_hardly_an_answer(
+    alone, files, predictor, questions
+):
+    lines = run(PREDICT, alone / "model", *files.dev, "--bfloat16").stdout.splitlines()
+    both = list(zip(map(json.loads, lines), predictor.answers(pairs(questions)), strict=True))
+    assert sum(row["answer"] != exact.text for row, exact in both) <= 0.03 * len(both)
+    moved = [abs(row["confidence"] - exact.confidence) for row, exact in both]
+    assert (max(moved) > 1e-4) == has_bfloat16(best_device())
 
 
 def test_a_trained_folder_scores_what_training_reported(trained, questions, monkeypatch):

@@ -95,7 +95,7 @@ def test_match_features_worked_by_hand(tmp_path):
 def test_sentence_features_worked_by_hand(tmp_path):
     rows = [("red fox . red dog", [entry("a", "red fox")])]
     other = [("x", [entry("b", "y")])]
-    corpus = corpus_of(tmp_path, rows, other, other)
+    corpus = corpus_of(tmp_path, rows, other, other, "red 1 0\n")
     overlap = Overlap(make_batch(corpus.vocabulary, corpus.train, np.array([0])))
     context, question = sentence_features(overlap, F.pad(torch.tensor([[0.2, 0.8]]), (1, 5)))
     # Phrase, only match, twice the sentence's coverage, best sentence, rarity.

@@ -26,10 +26,13 @@ OTHER_TASKS = [
         "question_pointer": False,
         "answerability_head": False,
         "convolution_to_output": True,
+        "excerpt_share": 0.5,
+        "excerpt_tokens": 16,
         "unanswerable_weight": 2,
         "soft_loss_weight": 0.1,
     },
     {
+        "sentence_check": True,
         "optimizer": "adam",
         "learning_rate": 0.01,
         "weight_decay": 0.1,

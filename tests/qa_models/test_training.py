@@ -94,7 +94,7 @@ def test_a_batch_in_pieces_gives_the_same_update(corpus, monkeypatch):
 
 
 def test_the_configured_share_of_steps_reads_excerpts_whether_prepared_ahead_or_not(corpus):
-    config = TINY.changed({"excerpt_share": 0.75, "excerpt_tokens": 16})
+    config = TINY.changed({"excerpt_share": 0.75, "excerpt_tokens": 9})
     ahead, on_demand = (feeding.Feeder(config, corpus, torch.device("cpu")) for _ in range(2))
     lengths = []
     for step in range(8):
@@ -102,7 +102,7 @@ def test_the_configured_share_of_steps_reads_excerpts_whether_prepared_ahead_or_
         found, expected = (f.batch(step, f.questions(step)) for f in (ahead, on_demand))
         torch.testing.assert_close(vars(found), vars(expected))
         lengths.append(found.context.shape[1])
-    assert [length == 16 for length in lengths] == 2 * [False, True, True, True]
+    assert [length == 9 for length in lengths] == 2 * [False, True, True, True]
 
 
 def test_the_loss_weights_unanswerable_questions_alone(corpus):

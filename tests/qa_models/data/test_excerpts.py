@@ -35,7 +35,7 @@ def test_it_has_the_sentences_most_like_the_question_and_cuts_a_long_answer_shor
         entry("c", "What?", long, context=text),
     ]
     other = [("x", [entry("d", "y")])]
-    corpus = corpus_of(tmp_path, [(text, questions)], other, other)
+    corpus = corpus_of(tmp_path, [(text, questions)], other, other, "is 1 0\n")
     words = Words.read(corpus.folder / "vocabulary.json").words
     contexts, spans = cut(corpus, np.arange(3), tokens=13)
     assert [" ".join(words[n] for n in row[1:]) for row in contexts] == [
