@@ -28,6 +28,7 @@ from qa_models.hardware import best_device, has_bfloat16
 from qa_models.inference import predict
 from qa_models.kernels.library import runs_on
 from qa_models.kernels.operations import product
+from qa_models.layers.attention import SelfAttention
 from qa_models.layers.recurrent import BiLSTM
 from qa_models.recipes import recipe
 from qa_models.training.trainer import Trainer
@@ -78,15 +79,17 @@ def _prediction(name: str, side: str, corpus: Path, questions: int) -> float:
 
 def _peak_speed(name: str, side: str, corpus: Path) -> float:
     """Questions a second, if our matrix products ran as fast as a large one and were all."""
-    trainer, recurrent = _trainer(name, side, corpus), []
+    trainer, unseen = _trainer(name, side, corpus), []
     assert isinstance(trainer, Trainer)
 
     def count(layer: nn.Module, inputs: tuple[Tensor, Tensor], output: Tensor) -> None:
-        if runs_on(output):  # forwards and backwards, where torch's counter does not see them
-            recurrent.append(8 * output.shape[2] ** 2 * int(inputs[1].sum()))
+        """What our kernels multiply, forwards and backwards, which torch's counter misses."""
+        lengths, width = inputs[1].sum(dim=1), output.shape[2]
+        each = 8 * width**2 * lengths if isinstance(layer, BiLSTM) else 12 * width * lengths**2
+        unseen.append(int(each.sum()) * runs_on(output))
 
     for layer in trainer.model.modules():
-        if isinstance(layer, BiLSTM):
+        if isinstance(layer, BiLSTM | SelfAttention):
             layer.register_forward_hook(count)
     steps = range(trainer.steps, trainer.steps + 3)
     with FlopCounterMode(display=False) as counter:
@@ -94,7 +97,7 @@ def _peak_speed(name: str, side: str, corpus: Path) -> float:
             trainer.step()
     questions = _words(trainer, steps) / trainer.corpus.train.context_lengths.mean()
     peak = matrix_peak(torch.bfloat16 if trainer.bfloat16 else torch.float32)
-    return peak * questions / (counter.get_total_flops() + sum(recurrent))
+    return peak * questions / (counter.get_total_flops() + sum(unseen))
 
 
 def matrix_peak(dtype: torch.dtype) -> float:
@@ -156,8 +159,8 @@ def main() -> None:
     parser.add_argument("--data")
     parser.add_argument("--vectors", type=Path)
     parser.add_argument("--rounds", type=int, default=3, help="after one of warm-up")
-    parser.add_argument("--seconds", type=float, default=7, help="of each side's turn at training")
-    parser.add_argument("--questions", type=int, default=256, help="of dev, in a turn at that")
+    parser.add_argument("--seconds", type=float, default=5, help="of each side's turn at training")
+    parser.add_argument("--questions", type=int, default=512, help="of dev, in a turn at that")
     arguments = parser.parse_args()
     if unknown := set(arguments.recipes) - set(COMPARED):
         parser.error(f"{min(unknown)} has no plain version")

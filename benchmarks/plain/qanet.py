@@ -20,6 +20,22 @@ class SeparableConvolution(nn.Module):
         return F.gelu(self.pointwise(self.depthwise.over(x, mask)))
 
 
+class SelfAttention(nn.Module):
+    """On torch's fused kernel, as `nn.MultiheadAttention` is far slower with a mask."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.inputs, self.output = nn.Linear(width, 3 * width), nn.Linear(width, width)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        q, k, v = (
+            y.unflatten(2, (self.heads, -1)).transpose(1, 2) for y in self.inputs(x).chunk(3, 2)
+        )
+        attended = F.scaled_dot_product_attention(q, k, v, mask[:, None, None])
+        return self.output(attended.transpose(1, 2).flatten(2))
+
+
 class Block(nn.Module):
     def __init__(self, config: ModelConfig, convolutions: int, kernel: int) -> None:
         super().__init__()
@@ -27,7 +43,7 @@ class Block(nn.Module):
         self.convolutions = nn.ModuleList(
             SeparableConvolution(width, kernel) for _ in range(convolutions)
         )
-        self.attention = nn.MultiheadAttention(width, config.attention_heads, batch_first=True)
+        self.attention = SelfAttention(width, config.attention_heads)
         self.feed_forward = nn.Sequential(
             nn.Linear(width, width), nn.GELU(), nn.Linear(width, width)
         )
@@ -40,8 +56,7 @@ class Block(nn.Module):
         for norm, convolution in zip(self.norms, self.convolutions, strict=False):
             x = x + self.dropout(convolution(norm(x), mask))
         x = x + positions
-        y = self.norms[-2](x)
-        x = x + self.dropout(self.attention(y, y, y, key_padding_mask=~mask, need_weights=False)[0])
+        x = x + self.dropout(self.attention(self.norms[-2](x), mask))
         return x + self.dropout(self.feed_forward(self.norms[-1](x)))
 
 

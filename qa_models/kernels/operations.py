@@ -66,6 +66,37 @@ class _BiLSTM(Function):
         return of_x, None, gates.T @ x, of_state, of_bias
 
 
+def self_attention(inputs: Tensor, mask: Tensor) -> Tensor:
+    """Queries, keys and values [B, L, 3, heads, D] -> [B, L, heads * D]"""
+    return _SelfAttention.apply(inputs.contiguous(), mask.sum(dim=1))
+
+
+class _SelfAttention(Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, lengths: Tensor) -> Tensor:
+        size, length, _, heads, width = inputs.shape
+        ctx.shape = size, length, heads, width
+        outputs = inputs.new_zeros(size, length, heads * width)
+        logs = (
+            torch.empty(size, heads, length, dtype=torch.float32)
+            if ctx.needs_input_grad[0]
+            else None
+        )
+        call("attention_forward", inputs.dtype, *ctx.shape, lengths, inputs, outputs, logs)
+        ctx.save_for_backward(lengths, inputs, outputs, logs)
+        return outputs
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor, None]:
+        _, inputs, *_ = saved = ctx.saved_tensors
+        gradient = torch.zeros_like(inputs)
+        call(
+            "attention_backward", inputs.dtype, *ctx.shape, *saved, incoming.contiguous(), gradient
+        )
+        return gradient, None
+
+
 def dropout(x: Tensor, probability: float) -> Tensor:
     """The mask follows from one draw of torch's generator."""
     return _Dropout.apply(x, int(torch.randint(2**62, ())), float(probability))

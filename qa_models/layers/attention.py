@@ -8,10 +8,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
+from qa_models.kernels import operations
+from qa_models.kernels.library import runs_on
 from qa_models.layers.activations import Highway
 from qa_models.layers.dropout import Dropout
 from qa_models.layers.linear import Linear
-from qa_models.layers.masking import IMPOSSIBLE, masked_softmax
+from qa_models.layers.masking import masked_softmax
 from qa_models.layers.normalization import LayerNorm
 
 
@@ -58,13 +60,11 @@ class SelfAttention(nn.Module):
         self.output = Linear(width, width)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        query, key, value = self.inputs(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        if self.training and not x.is_cuda:
-            # On a CPU the fused kernel's backward pass is slower than these products.
-            bias = torch.where(mask, 0.0, IMPOSSIBLE).to(query.dtype)[:, None, None]
-            attended = ((query * query.shape[-1] ** -0.5) @ key.mT + bias).softmax(-1) @ value
-        else:
-            attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None])
+        inputs = self.inputs(x).unflatten(-1, (3, self.heads, -1))
+        if runs_on(inputs):
+            return self.output(operations.self_attention(inputs, mask))
+        query, key, value = inputs.permute(2, 0, 3, 1, 4)
+        attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None])
         return self.output(attended.transpose(1, 2).flatten(2))
 
 

@@ -42,7 +42,7 @@ class Feeder:
         largest = min(self._config.batch_size, max(1, most_tokens // length))
         pieces = math.ceil(len(questions) / largest)
         if self._device.type == "cpu":
-            size = len(questions) * length * _footprint(self._config, length)
+            size = len(questions) * length * _footprint(self._config)
             pieces = max(pieces, math.ceil(size / PIECE_SIZE))
         return np.array_split(questions, min(len(questions), pieces))
 
@@ -74,11 +74,8 @@ class Feeder:
         return math.floor((step + 1) * share) > math.floor(step * share)
 
 
-def _footprint(config: ModelConfig, length: int) -> int:
+def _footprint(config: ModelConfig) -> int:
     """What a token costs in a step's memory, as the width of a four-layer model that costs so."""
     stacks = config.stacks[:2] if config.layout == "bidaf" else config.stacks  # without the head
     widths = [stack.width or config.width for stack in stacks for _ in range(stack.layers)]
-    # A layer keeps about 25 vectors for each token, and attention a row for each head besides.
-    attending = sum(stack.layers for stack in stacks if stack.kind != "lstm")
-    rows = attending * config.attention_heads * length // 25
-    return max(config.width, *widths, (sum(widths) + rows) // 4)
+    return max(config.width, *widths, sum(widths) // 4)

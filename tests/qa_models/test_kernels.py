@@ -75,6 +75,26 @@ def test_the_lstm_and_its_gradients_are_torchs(built, dtype, lengths, hidden):
     assert_near(found, results(x.double()), PRECISIONS[dtype])
 
 
+@pytest.mark.parametrize("dtype", PRECISIONS)
+@settings(max_examples=25)
+@given(
+    lengths=st.lists(st.integers(1, 140), min_size=1, max_size=3),
+    heads=st.integers(1, 3),
+    width=st.sampled_from([1, 5, 16, 50]),
+)
+def test_self_attention_and_its_gradients_are_torchs(built, dtype, lengths, heads, width):
+    torch.manual_seed(0)
+    mask = torch.arange(140) < torch.tensor(lengths)[:, None]
+    inputs = (1.5 * torch.randn(len(mask), 140, 3, heads, width)).to(dtype).requires_grad_()
+    upstream, exact = torch.randn(len(mask), 140, heads * width), inputs.double()
+    plain = F.scaled_dot_product_attention(*exact.permute(2, 0, 3, 1, 4), mask[:, None, None])
+    assert_near(
+        with_gradients(operations.self_attention(inputs, mask), [inputs], upstream),
+        with_gradients(plain.transpose(1, 2).flatten(2) * mask[..., None], [exact], upstream),
+        PRECISIONS[dtype],
+    )
+
+
 def test_the_lstm_saturates_and_passes_on_what_is_not_a_number(built):
     torch.manual_seed(0)
     layer, mask = BiLSTM(4, 5), torch.ones(3, 6, dtype=torch.bool)

@@ -10,7 +10,6 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from benchmarks.plain.training import plain_model
 from qa_models.config import ModelConfig
 from qa_models.data.batches import make_batch, word_ids
-from qa_models.layers.attention import SelfAttention
 from qa_models.layers.dropout import Dropout
 from qa_models.layers.linear import Linear
 from qa_models.layers.matching import match_features, sentence_features
@@ -65,11 +64,6 @@ def test_a_recipe_computes_what_its_plain_version_does(corpus, name):
         found = ours(make_batch(corpus.vocabulary, corpus.dev, questions))
         expected = plain(*(torch.tensor(ids).long() for ids in word_ids(corpus.dev, questions)))
     torch.testing.assert_close(found.exp(), expected.exp(), atol=1e-6, rtol=1e-3)
-
-
-def test_self_attention_is_the_same_fused_or_not():
-    layer, x = SelfAttention(8, heads=2), torch.randn(3, 8, 8)
-    torch.testing.assert_close(layer.train()(x, MASK), layer.eval()(x, MASK))
 
 
 @pytest.mark.parametrize("mask", ["element", "sequence"])
