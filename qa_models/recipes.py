@@ -125,6 +125,8 @@ _FAST = _FIRST_FAST.changed(
         "sentence_check": True,
         "attention_start": "similar",
         "excerpt_share": 0.85,
+        "dropout": 0.15,
+        "epochs": 6,
         "batch_size": 64,
         "optimizer": "muon",
     }

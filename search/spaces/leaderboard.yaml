@@ -3,6 +3,7 @@ base: fast
 finalists: 6
 set:
   epochs: 10
+  dropout: 0.2
 include_base: true
 vary:
   hidden_size: [64, 80]

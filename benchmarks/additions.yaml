@@ -1,0 +1,10 @@
+# With --trials 1 and --confirm, what each of these parts of `fast` is worth.
+base: fast
+vary:
+  sentence_features: [true, false]
+  sentence_check: [true, false]
+  attention_start: [similar, random]
+  aligned_embeddings: [true, false]
+  question_pointer: [true, false]
+  excerpt_share: [0.85, 0]
+  optimizer: [muon, adamw]
