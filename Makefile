@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo docs test test-cluster lint
+.PHONY: install demo headline docs test test-cluster lint
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
@@ -14,6 +14,15 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 demo: $(INSTALLED)
 	$(BIN)/python search/run.py --space ablation --data demo --base tiny --epochs 1 --trials 8 --out $(DEMO)
 	$(BIN)/python ensemble/select.py $(DEMO)
+
+# DATA may be `--data DIR --vectors FILE`. The same command goes on after an interruption.
+TIME := 150m
+HEADLINE := runs/headline
+RESULTS := benchmarks/results
+headline: $(INSTALLED)
+	$(BIN)/python search/run.py --space leaderboard --time $(TIME) --out $(HEADLINE) $(DATA)
+	$(BIN)/python ensemble/select.py $(HEADLINE)
+	$(BIN)/python -m benchmarks.headline $(HEADLINE) $(RESULTS)
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/generate.py

@@ -57,7 +57,10 @@ class Reader(nn.Module):
             context, question = self.join(self.encode, context, question, *masks)
             return Reading(context, context, context, context, question, question, *masks, overlap)
 
-        context, question = self.encode(context, context_mask), self.encode(question, question_mask)
+        context, question = (
+            self._encode_contexts(batch, context),
+            self.encode(question, question_mask),
+        )
         if self.before_attention is not None:
             context = self.before_attention(context, context_mask)
             question = self.before_attention(question, question_mask)
@@ -76,6 +79,16 @@ class Reader(nn.Module):
         modeled = self._model(windows, context_mask)
         shortcut = windows if self.config.convolution_to_output else attended
         return Reading(shortcut, modeled, modeled, context, question, evidence, *masks, overlap)
+
+    def _encode_contexts(self, batch: Batch, x: Tensor) -> Tensor:
+        """Once for all the questions on a context, if neither they nor dropout have touched it."""
+        if self.training or self.config.match_features or self.config.aligned_embeddings:
+            return self.encode(x, batch.context_mask)
+        _, copies, counts = batch.context.unique_consecutive(
+            return_inverse=True, return_counts=True, dim=0
+        )
+        distinct = counts.cumsum(0) - 1
+        return self.encode(x[distinct], batch.context_mask[distinct]).index_select(0, copies)
 
     def _model(self, x: Tensor, mask: Tensor) -> Tensor:
         x = self.model(x, mask)

@@ -97,6 +97,29 @@ class _SelfAttention(Function):
         return gradient, None
 
 
+def depthwise(x: Tensor, mask: Tensor, convolution: nn.Conv2d) -> Tensor:
+    weights = convolution.weight.flatten(1).T.contiguous()
+    return _Depthwise.apply(x.contiguous(), mask.sum(dim=1), weights, convolution.bias)
+
+
+class _Depthwise(Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, lengths: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+        y = torch.empty_like(x)
+        call("depthwise", x.dtype, *x.shape, len(weights), lengths, x, weights, bias, y)
+        ctx.save_for_backward(x, lengths, weights)
+        return y
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor, None, Tensor, Tensor]:
+        (x, lengths, weights), incoming = ctx.saved_tensors, incoming.contiguous()
+        sums = weights.new_empty(len(x), len(weights) + 1, x.shape[2])
+        call("depthwise_sums", x.dtype, *x.shape, len(weights), lengths, x, incoming, sums)
+        of_x = _Depthwise.apply(incoming, lengths, weights.flip(0), None)
+        return of_x, None, sums[:, :-1].sum(dim=0), sums[:, -1].sum(dim=0)
+
+
 def dropout(x: Tensor, probability: float) -> Tensor:
     """The mask follows from one draw of torch's generator."""
     return _Dropout.apply(x, int(torch.randint(2**62, ())), float(probability))

@@ -1,5 +1,5 @@
-// The widest vectors of this processor, in float32 and bfloat16, through the vector extensions of
-// GCC and Clang. Arithmetic is always in float32; bfloat16 is how numbers are stored and multiplied.
+// The widest vectors of this processor, in float32 and bfloat16, through GCC's vector extensions.
+// Arithmetic is always in float32; bfloat16 is how numbers are stored and multiplied.
 #pragma once
 
 #include <algorithm>

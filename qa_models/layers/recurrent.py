@@ -38,7 +38,7 @@ def _reversing_order(mask: Tensor) -> Tensor:
 
 
 class BiLSTM(nn.Module):
-    """Two forward LSTMs, one over the reversed text: both meet the padding last."""
+    """Our kernel, or else two forward LSTMs, one over the reversed text: both meet padding last."""
 
     def __init__(self, inputs: int, hidden_size: int) -> None:
         super().__init__()

@@ -14,6 +14,7 @@ from qa_models.inference import predict
 from qa_models.kernels import library as kernels
 from qa_models.kernels import operations
 from qa_models.layers.embedding import CharacterCNN
+from qa_models.layers.masking import MaskedConvolution
 from qa_models.layers.recurrent import BiLSTM
 from qa_models.model import Reader
 from qa_models.recipes import recipe
@@ -55,16 +56,9 @@ def assert_near(found, expected, tolerance):
         assert (ours.double() - plain).norm() <= tolerance * (plain.norm() + 0.1)
 
 
-@pytest.mark.parametrize("dtype", PRECISIONS)
-@settings(max_examples=25)
-@given(
-    lengths=st.lists(st.integers(1, 12), min_size=1, max_size=9),
-    hidden=st.sampled_from([2, 3, 16, 17, 64, 100]),
-)
-def test_the_lstm_and_its_gradients_are_torchs(built, dtype, lengths, hidden):
-    torch.manual_seed(0)
-    layer, mask = BiLSTM(7, hidden), torch.arange(12) < torch.tensor(lengths)[:, None]
-    x, upstream = torch.randn(len(mask), 12, 7), torch.randn(len(mask), 12, 2 * hidden)
+def assert_both_ways_agree(layer, lengths, inputs, outputs, dtype):
+    mask = torch.arange(12) < torch.tensor(lengths)[:, None]
+    x, upstream = torch.randn(len(mask), 12, inputs), torch.randn(len(mask), 12, outputs)
 
     def results(x):
         y = layer(x.requires_grad_(), mask) * mask[..., None]
@@ -73,6 +67,17 @@ def test_the_lstm_and_its_gradients_are_torchs(built, dtype, lengths, hidden):
     found = results(x.to(dtype))
     layer.double()  # which we have no kernel for
     assert_near(found, results(x.double()), PRECISIONS[dtype])
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+@settings(max_examples=25)
+@given(
+    lengths=st.lists(st.integers(1, 12), min_size=1, max_size=9),
+    hidden=st.sampled_from([2, 3, 16, 17, 64, 100]),
+)
+def test_the_lstm_and_its_gradients_are_torchs(built, dtype, lengths, hidden):
+    torch.manual_seed(0)
+    assert_both_ways_agree(BiLSTM(7, hidden), lengths, 7, 2 * hidden, dtype)
 
 
 @pytest.mark.parametrize("dtype", PRECISIONS)
@@ -93,6 +98,19 @@ def test_self_attention_and_its_gradients_are_torchs(built, dtype, lengths, head
         with_gradients(plain.transpose(1, 2).flatten(2) * mask[..., None], [exact], upstream),
         PRECISIONS[dtype],
     )
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+@settings(max_examples=25)
+@given(
+    lengths=st.lists(st.integers(1, 12), min_size=1, max_size=4),
+    width=st.integers(2, 40),
+    kernel=st.sampled_from([1, 5, 7]),
+)
+def test_a_depthwise_convolution_and_its_gradients_are_torchs(built, dtype, lengths, width, kernel):
+    torch.manual_seed(0)
+    layer = MaskedConvolution(width, width, kernel, groups=width)
+    assert_both_ways_agree(layer, lengths, width, width, dtype)
 
 
 def test_the_lstm_saturates_and_passes_on_what_is_not_a_number(built):

@@ -80,6 +80,15 @@ def calls(module):
     return seen
 
 
+def test_a_context_is_encoded_once_for_all_its_questions(corpus):
+    model, questions = Reader(shrunk("bidaf", dropout=0), corpus.vector_size), np.arange(20)
+    batch, encoded = make_batch(corpus.vocabulary, corpus.dev, questions), calls(model.encode)
+    torch.testing.assert_close(model.eval()(batch).exp(), model.train()(batch).exp())
+    contexts = len(set(corpus.dev.context_of[questions]))
+    assert [len(x) for x, _ in encoded] == [contexts, 20, 20, 20]
+    assert contexts < 20
+
+
 def test_qanet_applies_one_stack_three_times_and_points_from_the_right_passes(corpus):
     model = Reader(shrunk("qanet"), corpus.vector_size).eval()
     start, end = model.point.start, model.point.end

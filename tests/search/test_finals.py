@@ -1,17 +1,20 @@
 import json
+import sys
 import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qa_models.data.squad import read_questions
+from qa_models.predictions import read_predictions
 from search.clock import Clock
 from search.costs import Cost
 from search.finals import finalists, fitted_epochs, next_finalist, strong
 from search.lineup import Lineup
 from search.records import Run
 from tests.search.runs import add_trial, new_run
-from tests.support import ENSEMBLE, SEARCH, TINY, evaluation, read_rows, refusal, run
+from tests.support import ENSEMBLE, ROOT, SEARCH, TINY, evaluation, read_rows, refusal, run
 
 SPACE = "finalists: 3\nvary:\n  hidden_size: [8, 16]\n  characters: [true, false]\n"
 SPACE += "  span_head: [independent, joint]"
@@ -92,7 +95,9 @@ def test_without_a_time_the_spaces_number_of_finalists_get_the_whole_schedule(da
     assert max(float(row["epochs"]) for row in rows[:2]) == pytest.approx(0.1, abs=0.01)
 
 
-def test_the_leaderboard_space_spends_its_time_on_finalists_that_the_ensemble_takes(data, tmp_path):
+def test_the_leaderboard_space_spends_its_time_on_finalists_that_the_ensemble_takes(
+    data, files, tmp_path
+):
     command = [*SEARCH, *map(str, data), "--space", "leaderboard", "--base", "tiny"]
     command += ["--set", "hidden_size=16", "--epochs", "3", "--out", str(tmp_path / "run")]
     run(command, "--time", "75s")
@@ -102,3 +107,11 @@ def test_the_leaderboard_space_spends_its_time_on_finalists_that_the_ensemble_ta
     run(ENSEMBLE, search.folder)
     members = json.loads((search.folder / "ensemble" / "ensemble.json").read_text())["members"]
     assert max(members, key=lambda member: member["weight"])["config"]["seed"] > 0
+
+    run([sys.executable, "-m", "benchmarks.headline"], search.folder, tmp_path / "kept", cwd=ROOT)
+    contexts = {question.id: question.context for question in read_questions(*files.test)}
+    assert read_predictions(search.folder / "ensemble" / "test_submission.csv") == {
+        row["id"]: contexts[row["id"]][int(row["start"] or 0) : int(row["end"] or 0)]
+        for row in read_rows(tmp_path / "kept" / "test-spans.csv")
+    }
+    assert "cross-fitted" in (tmp_path / "kept" / "score-against-compute.svg").read_text()

@@ -1,0 +1,94 @@
+"""Keep what a leaderboard run and its ensemble produced, and draw its score against its compute.
+
+python -m benchmarks.headline runs/headline benchmarks/results
+"""
+
+import argparse
+import shutil
+from pathlib import Path
+
+import numpy as np
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from ensemble.candidates import Pool
+from ensemble.crossfit import cross_fit
+from ensemble.methods import Chooser
+from ensemble.predictor import Predictor
+from ensemble.results import results_of, supported
+from ensemble.select import MAX_MODELS
+from qa_models.checkpoint import CHECKPOINT, OpenCheckpoint
+from qa_models.data.corpus import CORPUS, Corpus
+from qa_models.evaluation import Judge
+from search.records import ENSEMBLE, SUMMARY, Run
+from search.report.drawing import BLUE, GREY, INK, canvas, styled, svg
+from search.table import TABLE, write_csv
+
+SPANS, PICTURE = "test-spans.csv", "score-against-compute.svg"
+PUBLISHED = {"the reports' best model, after 3.5 GPU-hours": 65.38, "their best ensemble": 66.90}
+
+
+def write_spans(run: Run, corpus: Corpus, path: Path) -> None:
+    texts = corpus.texts("test")
+    contexts = (texts.contexts[number] for number in corpus.test.context_of)
+    answers = Predictor(run.folder).answers(zip(texts.questions, contexts, strict=True))
+    rows = [
+        {"id": id, "start": answer.start, "end": answer.end}
+        for id, answer in sorted(zip(texts.ids, answers, strict=True))
+    ]
+    write_csv(path, ["id", "start", "end"], rows)
+
+
+def ensembles(run: Run, corpus: Corpus) -> list[tuple[float, float]]:
+    """Minutes and cross-fitted F1, had the run ended with each finalist."""
+    points, judge = [], Judge(corpus)
+    for finalist in run.finalists:
+        earlier = [record for record in run.trials.values() if record.number <= finalist.number]
+        paths = [run.trial_folder(record.number) / CHECKPOINT for record in earlier]
+        pool = [OpenCheckpoint(path) for path in paths if path.exists()]
+        pool.sort(key=lambda checkpoint: -checkpoint.header.evaluation.score)
+        chooser = Chooser(Pool(pool), judge, MAX_MODELS, listed=False)
+        results = results_of(chooser.choose(np.arange(len(corpus.dev))), cross_fit(chooser))
+        if estimate := results[supported(results)].cross_fitted:
+            points.append((sum(r.progress.seconds for r in earlier) / 60, estimate.scores["f1"]))
+    return points
+
+
+@styled
+def picture(run: Run, points: list[tuple[float, float]]) -> str:
+    figure, axes = canvas(4, "Minutes of one CPU core", f"{run.dev.capitalize()} F1")
+    for number, record in enumerate(run.finalists):
+        progress = record.progress
+        minutes = [
+            progress.seconds / 60 * e.questions / progress.questions for e in progress.evaluations
+        ]
+        label = None if number else "each finalist as it trains, with no threshold tuned"
+        axes.plot(minutes, [e.f1 for e in progress.evaluations], ".-", color=GREY, label=label)
+    label = "the ensemble, cross-fitted, with the search and every finalist so far"
+    axes.plot(*zip(*points, strict=True), "o-", color=BLUE, label=label)
+    for name, f1 in PUBLISHED.items():
+        axes.axhline(f1, color=INK, linestyle=":", linewidth=1)
+        place = {"xycoords": axes.get_yaxis_transform(), "ha": "right", "va": "bottom"}
+        axes.annotate(f"{name}: {f1:.1f}", (1, f1), **place)  # type: ignore[arg-type]
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    figure.legend(loc="outside upper left", ncols=2)
+    return svg(figure)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Keep a leaderboard run's results.")
+    parser.add_argument("run", type=Path)
+    parser.add_argument("out", type=Path)
+    arguments = parser.parse_args()
+    run, corpus, out = Run(arguments.run), Corpus(arguments.run / CORPUS), arguments.out
+    out.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(run.folder / TABLE, out / TABLE)
+    shutil.copyfile(run.folder / ENSEMBLE / SUMMARY, out / SUMMARY)
+    write_spans(run, corpus, out / SPANS)
+    (out / PICTURE).write_text(picture(run, ensembles(run, corpus)), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
