@@ -126,7 +126,7 @@ _FAST = _FIRST_FAST.changed(
         "attention_start": "similar",
         "excerpt_share": 0.85,
         "dropout": 0.15,
-        "epochs": 6,
+        "aligned_embeddings": False,
         "batch_size": 64,
         "optimizer": "muon",
     }

@@ -157,7 +157,7 @@ class _Start:
         if self.interrupt.reason:
             return
         say("Training finalists.")
-        cells = finalists(self.run, space, clock, len(self.corpus.train))
+        cells = finalists(self.run, clock, len(self.corpus.train))
         most = None if clock.limit else self.run.plan.definition.finalists
         lineup = self._lineup("final", most, clock)
         self._tune(lineup, InTurn(lineup, ((c, space.config(c)) for c in cells)), clock, rungs=[])

@@ -9,7 +9,6 @@ from search.clock import Clock
 from search.costs import Cost
 from search.records import Run, TrialRecord
 from search.spaces.axes import Options
-from search.spaces.searched import Space
 
 MARGIN = 1.5  # of score. Seeds alone move a short trial's by about half of that.
 SAFETY = 0.95  # of a finalist's time, in case the machine slows down
@@ -21,14 +20,12 @@ def strong(run: Run) -> list[TrialRecord]:
     reached. Those that went further come first.
     """
     sound = [r for r in run.searched if r.status != "diverged" and r.progress.evaluations]
+    evaluations = [e for record in sound for e in record.progress.evaluations]
 
     def lag(record: TrialRecord) -> float:
         last = record.progress.evaluations[-1]
-        rivals = (
-            next((e for e in other.progress.evaluations if e.questions >= last.questions), last)
-            for other in sound
-        )
-        return max(e.score for e in rivals if e.questions < 1.5 * last.questions) - last.score
+        rivals = (e for e in evaluations if math.isclose(e.questions, last.questions, rel_tol=0.2))
+        return max(e.score for e in rivals) - last.score
 
     ranked = sorted(sound, key=lambda r: (-len(r.progress.evaluations), lag(r)))
     near = [r for r in ranked if len(r.progress.evaluations) > 1 and lag(r) <= MARGIN]
@@ -53,14 +50,14 @@ def fitted_epochs(cost: Cost, most: float, seconds: float) -> float:
     return min(most, float(f"{each / (cost.epoch + cost.evaluation):.3g}"))
 
 
-def finalists(run: Run, space: Space, clock: Clock, questions: int) -> Iterator[Options]:
+def finalists(run: Run, clock: Clock, questions: int) -> Iterator[Options]:
     """Each is chosen as a place comes free, by the time that is then left. An epoch has so many
     `questions`. Every finalist has a seed of its own.
     """
     candidates, most = strong(run), run.plan.requested.epochs
     while candidates:
         earlier = run.finalists
-        chosen = [{k: v for k, v in r.options.items() if k in space.axes} for r in earlier]
+        chosen = [_cell(finalist) for finalist in earlier]
         record, epochs = next_finalist(candidates, chosen), most
         if clock.deadline:
             cost = _cost(run, record, questions)
@@ -73,16 +70,20 @@ def finalists(run: Run, space: Space, clock: Clock, questions: int) -> Iterator[
         }
 
 
+def _cell(record: TrialRecord) -> Options:
+    """Without what a finalist adds."""
+    return {name: value for name, value in record.options.items() if name not in ("epochs", "seed")}
+
+
 def _cost(run: Run, record: TrialRecord, questions: int) -> Cost:
     """By the short trial's speed, corrected by how finalists have compared with theirs."""
-    speeds = {run.space.config(r.options): r.progress.speed for r in run.searched}
-    short = {"epochs": run.plan.epochs, "seed": run.plan.seed}
+    speeds = {frozenset(r.options.items()): r.progress.speed for r in run.searched}
     gains = [
         final.progress.speed / before
         for final in run.finalists
         if final.progress.speed
         and final.progress.evaluations
-        and (before := speeds.get(final.config.changed(short)))
+        and (before := speeds.get(frozenset(_cell(final).items())))
     ]
     speed = (record.progress.speed or 1) * median(gains or [1])
     return Cost(questions / speed, record.progress.evaluation_seconds)

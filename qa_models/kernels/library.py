@@ -12,6 +12,7 @@ import sys
 import tempfile
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -67,7 +68,9 @@ def _run(command: list[str]) -> str:
 
 def call(name: str, dtype: torch.dtype, *arguments: Tensor | int | float | None) -> None:
     """Tensors go as addresses. Every kernel's first argument says if it works in bfloat16."""
-    getattr(library(), name)(*map(_as_c, [dtype == torch.bfloat16, *arguments]))
+    kernels: Any = library()
+    kernels.omp_set_num_threads(torch.get_num_threads())  # torch may have an OpenMP of its own
+    getattr(kernels, name)(*map(_as_c, [dtype == torch.bfloat16, *arguments]))
 
 
 def _as_c(value: Tensor | int | float | None) -> object:

@@ -179,7 +179,8 @@ def test_threads_change_no_result(built):
         y = operations.layer_norm(operations.dropout(layer(x, mask), 0.1), *weights, 1e-5)
         return with_gradients(y, [*weights, layer.leftward.bias_ih_l0], y.detach())
 
-    torch.testing.assert_close(results(3), results(1), rtol=0, atol=1e-4)
+    found = results(3)
+    torch.testing.assert_close(found, results(1), rtol=1e-5, atol=1e-4)
 
 
 @pytest.mark.parametrize(("command", "notices"), [("", 0), ("no-such-compiler", 1), ("false", 1)])

@@ -65,7 +65,7 @@ def test_finalists_fill_the_time_and_stay_within_it(seconds, most):
 
 def test_a_finalist_that_runs_slowly_shortens_the_later_ones(explored):
     def next_cell():
-        return next(finalists(explored, explored.space, Clock(100, time.time()), questions=1000))
+        return next(finalists(explored, Clock(100, time.time()), questions=1000))
 
     first = next_cell()
     assert first["epochs"] == pytest.approx(8, rel=0.02)  # 85 s at 10 s an epoch, less a margin
