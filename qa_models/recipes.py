@@ -127,6 +127,7 @@ _FAST = _FIRST_FAST.changed(
         "excerpt_share": 0.85,
         "dropout": 0.15,
         "aligned_embeddings": False,
+        "question_pointer": False,
         "batch_size": 64,
         "optimizer": "muon",
     }
