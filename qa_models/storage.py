@@ -89,9 +89,11 @@ def check_output_folder(folder: Path, marker: str) -> None:
 
 
 def cache_folder() -> Path:
-    from platformdirs import user_cache_path  # not needed to train on a GPU from a prepared corpus
+    if chosen := os.environ.get("SPANSEARCH_CACHE"):
+        return Path(chosen)
+    from platformdirs import user_cache_path  # a bare GPU image has none, and trains without
 
-    return Path(os.environ.get("SPANSEARCH_CACHE") or user_cache_path("spansearch"))
+    return user_cache_path("spansearch")
 
 
 def lock_of(path: Path) -> Path:

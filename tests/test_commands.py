@@ -43,7 +43,7 @@ def test_the_ensemble_script_does_not_hide_the_select_module():
     [
         (TRAIN, ["--recipe", "fats"], "unknown recipe 'fats'; choose from bidaf, transformer, "),
         (TRAIN, ["--set", "hiden_size=3"], "did you mean hidden_size?"),
-        (TRAIN, ["--set", "optimizer=sgd"], "'adadelta', 'adam' or 'adamw', not 'sgd'"),
+        (TRAIN, ["--set", "optimizer=sgd"], "'adadelta', 'adam', 'adamw' or 'muon', not 'sgd'"),
         (TRAIN, ["--set", "convolution_kernel=4"], "must be odd"),
         (TRAIN, ["--set", "modeling_encoder=qanet", "--set", "attention_heads=3"], "must divide"),
         (TRAIN, ["--set", "dropout"], "KEY=VALUE"),

@@ -36,7 +36,7 @@ def library() -> ctypes.CDLL | None:
         return None
     try:
         return ctypes.CDLL(str(_built([*compiler, *_FLAGS])))
-    except (OSError, subprocess.CalledProcessError) as error:
+    except (ImportError, OSError, subprocess.CalledProcessError) as error:
         reason = getattr(error, "stderr", None) or str(error)
         print(
             "Using torch's slower CPU kernels, as ours need a C++ compiler with OpenMP and a "

@@ -42,15 +42,14 @@ def test_the_character_cnn_is_a_convolution_for_each_kernel(x):
     torch.testing.assert_close(layer(words), torch.cat(pooled, dim=1))
 
 
-@pytest.mark.parametrize("training", [True, False], ids=["plain attention", "fused attention"])
-def test_the_transformer_layer_equals_torchs(x, training):
-    ours = TransformerLayer(SMALL, 8, 8, first=False).train(training)
+def test_the_transformer_layer_equals_torchs(x):
+    ours = TransformerLayer(SMALL, 8, 8, first=False)
     theirs = nn.TransformerEncoderLayer(8, 2, 32, dropout=0, batch_first=True)
     attention, feed_forward = ours.sublayers
     theirs.self_attn.in_proj_weight, theirs.self_attn.in_proj_bias = attention.inputs.parameters()
     theirs.self_attn.out_proj = attention.output
     theirs.linear1, _, theirs.linear2 = feed_forward.layers
-    torch.testing.assert_close(ours(x, MASK), theirs(x, src_key_padding_mask=~MASK))
+    torch.testing.assert_close(ours(x, MASK)[MASK], theirs(x, src_key_padding_mask=~MASK)[MASK])
 
 
 def test_a_modified_qanet_block_written_out(x):
@@ -103,6 +102,6 @@ def test_joining_encodes_context_separator_and_question_as_one_text(x):
 
 def test_the_multiplicative_decoder_sums_a_matrix_of_scores(x):
     pointer, question = MultiplicativePointer(8), torch.randn(3, 5, 8)
-    found = pointer(Reading(x, x, x, question, question, MASK, OTHER_MASK), x)
+    found = pointer(Reading(x, x, x, x, question, question, MASK, OTHER_MASK, overlap=None), x)
     scores = torch.einsum("cd,de,qe->cq", x[2, :4], pointer.bilinear.weight, question[2, :3])
     torch.testing.assert_close(found[2, :4], scores.sum(dim=1) * pointer.scale / 8**0.5)

@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -193,6 +194,14 @@ def test_without_a_compiler_a_model_gives_the_same_answers(
     torch.testing.assert_close(predict(model, corpus.vocabulary, corpus.test), expected)
     assert kernels.library() is None
     assert capsys.readouterr().err.count("slower CPU kernels") == notices
+
+
+def test_a_bare_image_that_cannot_name_a_cache_does_without(compiler, monkeypatch, capsys):
+    monkeypatch.delenv("SPANSEARCH_CACHE")
+    monkeypatch.setitem(sys.modules, "platformdirs", None)
+    compiler("c++")
+    assert kernels.library() is None
+    assert "platformdirs" in capsys.readouterr().err
 
 
 def test_the_kernels_are_built_once(compiler):
