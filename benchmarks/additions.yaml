@@ -1,4 +1,4 @@
-# With --trials 1 and --confirm, what each of these parts of `fast` is worth.
+# With --trials 1 and --confirm, what each of these parts is worth to `fast`.
 base: fast
 vary:
   sentence_features: [true, false]

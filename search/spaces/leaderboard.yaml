@@ -11,8 +11,8 @@ vary:
   modeling_layers: [1, 2, 3]
   self_attention: [false, true]
   span_head: [independent, joint]
-  aligned_embeddings: [false, true]
+  optimizer: [adamw, muon]
   character_kernel: [5, "3,5"]
 first:
   - {self_attention: true, modeling_layers: 1, span_head: joint}
-  - {contextual_layers: 2, aligned_embeddings: false, character_kernel: "3,5"}
+  - {contextual_layers: 2, optimizer: adamw, character_kernel: "3,5"}

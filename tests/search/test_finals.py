@@ -1,6 +1,8 @@
 import json
+import shutil
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -82,36 +84,56 @@ def test_confirm_is_refused(tmp_path):
     assert "finalists" in refusal(SEARCH, "--space", "leaderboard", "--confirm", 2, cwd=tmp_path)
 
 
-def test_without_a_time_the_spaces_number_of_finalists_get_the_whole_schedule(data, tmp_path):
-    (tmp_path / "space.yaml").write_text(SPACE)
-    command = [*SEARCH, *map(str, data), "--space", "space.yaml", "--base", "tiny", "--out", "run"]
-    for _ in range(2):  # the second time, nothing is left to do
-        run(command, "--epochs", 1, "--trials", 2, cwd=tmp_path)
-        rows = read_rows(tmp_path / "run" / "trials.csv")
-        assert [row["purpose"] for row in rows] == 2 * ["search"] + 3 * ["final"]
-    assert [(row["status"], float(row["epochs"]), row["seed"]) for row in rows[2:]] == [
-        ("completed", 1, seed) for seed in "123"
+@pytest.fixture(scope="module")
+def command(data, tmp_path_factory):
+    """It has been run once, with no time limit."""
+    command = [
+        *SEARCH,
+        *map(str, data),
+        "--space",
+        "leaderboard",
+        "--base",
+        "tiny",
+        "--trials",
+        "2",
     ]
-    assert max(float(row["epochs"]) for row in rows[:2]) == pytest.approx(0.1, abs=0.01)
+    command += ["--set", "hidden_size=16", "--epochs", "2"]
+    command += ["--out", str(tmp_path_factory.mktemp("leaderboard"))]
+    run(command)
+    return command
 
 
-def test_the_leaderboard_space_spends_its_time_on_finalists_that_the_ensemble_takes(
-    data, files, tmp_path
+def test_without_a_time_six_finalists_get_the_whole_schedule_and_no_more_on_resuming(command):
+    run(command)
+    rows = read_rows(Path(command[-1], "trials.csv"))
+    assert [row["purpose"] for row in rows] == 2 * ["search"] + 6 * ["final"]
+    assert max(float(row["epochs"]) for row in rows[:2]) == pytest.approx(0.2, abs=0.01)
+    assert [(row["status"], float(row["epochs"]), row["seed"]) for row in rows[2:]] == [
+        ("completed", 2, seed) for seed in "123456"
+    ]
+
+
+def test_the_ensemble_takes_finalists_and_the_headline_keeps_its_test_spans(
+    command, files, tmp_path
 ):
-    command = [*SEARCH, *map(str, data), "--space", "leaderboard", "--base", "tiny"]
-    command += ["--set", "hidden_size=16", "--epochs", "3", "--out", str(tmp_path / "run")]
-    run(command, "--time", "75s")
-    search = Run(tmp_path / "run")
-    assert search.finalists
-    assert all(r.config.epochs >= 3 * search.plan.epochs for r in search.finalists)
-    run(ENSEMBLE, search.folder)
-    members = json.loads((search.folder / "ensemble" / "ensemble.json").read_text())["members"]
-    assert max(members, key=lambda member: member["weight"])["config"]["seed"] > 0
+    folder = Path(command[-1])
+    run(ENSEMBLE, folder)
+    members = json.loads((folder / "ensemble" / "ensemble.json").read_text())["members"]
+    assert max(members, key=lambda member: member["weight"])["config"]["epochs"] == 2
 
-    run([sys.executable, "-m", "benchmarks.headline"], search.folder, tmp_path / "kept", cwd=ROOT)
+    run([sys.executable, "-m", "benchmarks.headline"], folder, tmp_path, cwd=ROOT)
     contexts = {question.id: question.context for question in read_questions(*files.test)}
-    assert read_predictions(search.folder / "ensemble" / "test_submission.csv") == {
+    assert read_predictions(folder / "ensemble" / "test_submission.csv") == {
         row["id"]: contexts[row["id"]][int(row["start"] or 0) : int(row["end"] or 0)]
-        for row in read_rows(tmp_path / "kept" / "test-spans.csv")
+        for row in read_rows(tmp_path / "test-spans.csv")
     }
-    assert "cross-fitted" in (tmp_path / "kept" / "score-against-compute.svg").read_text()
+    assert "cross-fitted" in (tmp_path / "score-against-compute.svg").read_text()
+
+
+def test_more_time_goes_to_more_finalists(command, tmp_path):
+    before = Run(shutil.copytree(command[-1], tmp_path / "run"))
+    # As long again as it has had, so that a slow machine too gets past Ray's start.
+    run(command[:-1], before.folder, "--time", f"{2 * before.plan.seconds + 15:.0f}s")
+    after = Run(before.folder)
+    assert after.searched == before.searched
+    assert len(after.finalists) > len(before.finalists)
