@@ -129,7 +129,6 @@ _FAST = _FIRST_FAST.changed(
         "aligned_embeddings": False,
         "question_pointer": False,
         "batch_size": 64,
-        "optimizer": "muon",
     }
 )
 _TINY = _FIRST_FAST.changed(

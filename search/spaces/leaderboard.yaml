@@ -15,4 +15,4 @@ vary:
   character_kernel: [5, "3,5"]
 first:
   - {self_attention: true, modeling_layers: 1, span_head: joint}
-  - {contextual_layers: 2, optimizer: adamw, character_kernel: "3,5"}
+  - {contextual_layers: 2, optimizer: muon, character_kernel: "3,5"}
