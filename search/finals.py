@@ -12,7 +12,7 @@ from search.spaces.axes import Options
 
 MARGIN = 1.5  # of score. Seeds alone move a short trial's by about half of that.
 SAFETY = 0.95  # of a finalist's time, in case the machine slows down
-SHORTEST = 3  # a finalist is at least so many times as long as a trial of the search
+SHORTEST = 3  # a finalist has at least 3 times the search's epochs, and a third of any other's
 
 
 def strong(run: Run) -> list[TrialRecord]:
@@ -62,7 +62,8 @@ def finalists(run: Run, clock: Clock, questions: int) -> Iterator[Options]:
         if clock.deadline:
             cost = _cost(run, record, questions)
             epochs = fitted_epochs(cost, most, clock.deadline - time.time())
-            if epochs < min(most / SHORTEST, SHORTEST * run.plan.epochs):
+            longest = max((finalist.config.epochs for finalist in earlier), default=0)
+            if epochs < max(longest / SHORTEST, min(most / SHORTEST, SHORTEST * run.plan.epochs)):
                 return
         yield record.options | {
             "epochs": epochs,
