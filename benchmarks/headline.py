@@ -8,7 +8,6 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from ensemble.candidates import Pool
 from ensemble.crossfit import cross_fit
@@ -19,12 +18,16 @@ from ensemble.select import MAX_MODELS
 from qa_models.checkpoint import CHECKPOINT, OpenCheckpoint
 from qa_models.data.corpus import CORPUS, Corpus
 from qa_models.evaluation import Judge
+from qa_models.recipes import PUBLISHED
 from search.records import ENSEMBLE, SUMMARY, Run
-from search.report.drawing import BLUE, GREY, INK, canvas, styled, svg
+from search.report.drawing import BLUE, GREY, INK, canvas, log_across, styled, svg
 from search.table import TABLE, write_csv
 
 SPANS, PICTURE = "test-spans.csv", "score-against-compute.svg"
-PUBLISHED = {"the reports' best model, after 3.5 GPU-hours": 65.38, "their best ensemble": 66.90}
+TO_BEAT = {
+    "the reports' best model, after 3.5 GPU-hours": max(row.f1 for row in PUBLISHED.values()),
+    "their best ensemble": 66.90,
+}
 
 
 def write_spans(run: Run, corpus: Corpus, path: Path) -> None:
@@ -65,14 +68,11 @@ def picture(run: Run, points: list[tuple[float, float]]) -> str:
         axes.plot(minutes, [e.f1 for e in progress.evaluations], ".-", color=GREY, label=label)
     label = "the ensemble, cross-fitted, with the search and every finalist so far"
     axes.plot(*zip(*points, strict=True), "o-", color=BLUE, label=label)
-    for name, f1 in PUBLISHED.items():
+    for name, f1 in TO_BEAT.items():
         axes.axhline(f1, color=INK, linestyle=":", linewidth=1)
         place = {"xycoords": axes.get_yaxis_transform(), "ha": "right", "va": "bottom"}
         axes.annotate(f"{name}: {f1:.1f}", (1, f1), **place)  # type: ignore[arg-type]
-    axes.set_xscale("log")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    log_across(axes)
     figure.legend(loc="outside upper left", ncols=2)
     return svg(figure)
 

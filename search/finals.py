@@ -46,7 +46,7 @@ def next_finalist(candidates: list[TrialRecord], chosen: list[Options]) -> Trial
 def fitted_epochs(cost: Cost, most: float, seconds: float) -> float:
     """The seconds are shared equally by the fewest trials of up to `most` epochs that fill them."""
     rounds = math.ceil(SAFETY * seconds / cost.of(most))
-    each = (seconds / max(1, rounds) if rounds > 1 else SAFETY * seconds) - cost.evaluation
+    each = (seconds / rounds if rounds > 1 else SAFETY * seconds) - cost.evaluation
     return min(most, float(f"{each / (cost.epoch + cost.evaluation):.3g}"))
 
 

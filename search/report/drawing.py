@@ -5,6 +5,7 @@ import io
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 INK, GREY, BLUE = "#1f2328", "#8a8f98", "#0b62b8"
 WIDTH = 10  # inches
@@ -27,6 +28,14 @@ def canvas(height: float, across: str, up: str) -> tuple[Figure, Axes]:
     axes = figure.add_subplot(xlabel=across, ylabel=up)
     axes.grid(axis="y")
     return figure, axes
+
+
+def log_across(axes: Axes) -> None:
+    """A log scale with plain numbers at 1, 2 and 5."""
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
 
 
 def svg(figure: Figure) -> str:

@@ -8,11 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from search.ablation.effects import SCORES, Effect
 from search.records import TrialRecord
-from search.report.drawing import BLUE, GREY, INK, WIDTH, canvas, styled, svg
+from search.report.drawing import BLUE, GREY, INK, WIDTH, canvas, log_across, styled, svg
 
 COLOURS = {
     "stopped": GREY,
@@ -41,10 +40,7 @@ def learning_curves(records: Sequence[TrialRecord], rungs: Sequence[float]) -> s
         _mark(axes, status, [curve[-1] for curve in curves])
     for rung in rungs:
         axes.axvline(rung, color=GREY, linestyle=":", linewidth=1, zorder=0)
-    axes.set_xscale("log")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    log_across(axes)
     figure.legend(loc="outside upper left", ncols=len(COLOURS))
     return svg(figure)
 
