@@ -88,10 +88,15 @@ def _seeds(text: str, least: int) -> int:
     return int(text)
 
 
-def request_of(arguments: argparse.Namespace, edition: int = EDITION) -> Request:
-    """All but `source`, so that a mistake is found before the data is prepared."""
+def request_of(arguments: argparse.Namespace, earlier: Request | None = None) -> Request:
+    """All but `source`, so that a mistake is found before the data is prepared. Recipes and
+    built-in spaces mean what they did when the `earlier` run began.
+    """
     path = locate(arguments.space)
     definition, built_in = read_definition(path), arguments.space in BUILT_IN
+    if earlier and built_in and earlier.space == arguments.space:
+        definition = earlier.definition
+    edition = earlier.edition if earlier else EDITION
     own = {name: spelled(value) for name, value in definition.set.items()}
     given = settings(arguments)
     fixed = [name for name in definition.vary if name in given]

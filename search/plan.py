@@ -65,9 +65,7 @@ class Request(Stored):
         raise InputError(f"{folder} holds a search with {cause}; choose another --out")
 
     def _change_of_space(self, earlier: "Request") -> str | None:
-        """A file counts by what it varies. A run keeps its own copy of a built-in space."""
-        if self.space == earlier.space and self.space in BUILT_IN:
-            return None
+        """A space counts by what it varies, not by its name."""
         ours, theirs = (
             {key: getattr(d, key) for key in ("compare", "include_base", "finalists")} | d.vary
             for d in (self.definition, earlier.definition)

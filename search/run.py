@@ -66,7 +66,7 @@ def _search(arguments: argparse.Namespace) -> int:
             held.enter_context(locked(folder))
         if exists := (folder / PLAN).exists():
             plan = Plan.read(folder / PLAN)
-            request = request_of(arguments, plan.edition)
+            request = request_of(arguments, plan)
         request = request.model_copy(update={"source": corpus.manifest.source})
         if exists:
             request.check_continues(plan, str(store or folder))

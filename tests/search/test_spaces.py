@@ -125,6 +125,17 @@ def test_a_run_goes_on_with_a_renamed_or_reworded_file_but_not_with_a_changed_on
         request(tmp_path, MINE.replace(": 8", ": 6")).check_continues(earlier, Path("run"))
 
 
+def test_a_run_goes_on_with_a_built_in_space_as_it_was_when_the_run_began(tmp_path):
+    setting = ["--set", "epsilon=1e-6"]  # on an axis that the built-in one lacks
+    earlier = request(tmp_path, MINE, *setting).model_copy(update={"space": "leaderboard"})
+    again = request_of(make_parser("").parse_args(["--space", "leaderboard", *setting]), earlier)
+    assert again == earlier
+
+    other = request_of(make_parser("").parse_args(["--space", "ablation", *setting]), earlier)
+    with pytest.raises(InputError, match="another space, leaderboard"):
+        other.check_continues(earlier, Path("run"))
+
+
 @given(st.floats(1e-9, 1e3), st.floats(1.001, 1e6), st.booleans(), st.integers(0, 99))
 def test_a_sample_lies_on_its_axis(low, ratio, log, seed):
     axis = Axis(min=low, max=low * ratio, log=log)
