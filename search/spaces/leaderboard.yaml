@@ -11,8 +11,7 @@ vary:
   modeling_layers: [1, 2, 3]
   self_attention: [false, true]
   span_head: [independent, joint]
-  optimizer: [adamw, muon]
   character_kernel: [5, "3,5"]
 first:
   - {self_attention: true, modeling_layers: 1, span_head: joint}
-  - {contextual_layers: 2, optimizer: muon, character_kernel: "3,5"}
+  - {contextual_layers: 2, character_kernel: "3,5"}
