@@ -21,12 +21,12 @@ from unittest.mock import patch
 
 from ray import tune
 
+from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus
 from qa_models.data.lexicon import COMMON
 from qa_models.data.sources import open_corpus
-from qa_models.evaluation import Evaluation
-from qa_models.progress import STATE, Progress
-from qa_models.recipes import recipe
+from qa_models.evaluation.judge import Evaluation
+from qa_models.training.progress import STATE, Progress
 from qa_models.training.trial import Trial
 from search import driver
 from search.arguments import limits_of, make_parser, request_of

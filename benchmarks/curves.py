@@ -12,11 +12,11 @@ import time
 from pathlib import Path
 from typing import Any
 
+from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus
 from qa_models.data.sources import open_corpus
-from qa_models.evaluation import Judge
-from qa_models.inference import predict
-from qa_models.recipes import recipe
+from qa_models.evaluation.inference import predict
+from qa_models.evaluation.judge import Judge
 from qa_models.training.trainer import Trainer
 from search.rungs import rungs_for
 from search.spaces.axes import Options

@@ -18,12 +18,12 @@ from torch import Tensor
 
 from benchmarks.speed import COMPARED, print_table
 from qa_models.config import Config
-from qa_models.data.batches import Batch, make_batch
+from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus
-from qa_models.hardware import best_device
-from qa_models.inference import predict
-from qa_models.model import Reader
-from qa_models.recipes import recipe
+from qa_models.evaluation.inference import predict
+from qa_models.models.word.batches import Batch, make_batch
+from qa_models.models.word.model import Reader
+from qa_models.runtime.hardware import best_device
 from qa_models.training.losses import answer_loss
 from qa_models.training.trainer import Trainer
 

@@ -15,10 +15,10 @@ from ensemble.methods import Chooser
 from ensemble.predictor import Predictor
 from ensemble.results import results_of, supported
 from ensemble.select import MAX_MODELS
-from qa_models.checkpoint import CHECKPOINT, OpenCheckpoint
+from qa_models.config.recipes import PUBLISHED
 from qa_models.data.corpus import CORPUS, Corpus
-from qa_models.evaluation import Judge
-from qa_models.recipes import PUBLISHED
+from qa_models.evaluation.judge import Judge
+from qa_models.training.checkpoint import CHECKPOINT, OpenCheckpoint
 from search.records import ENSEMBLE, SUMMARY, Run
 from search.report.drawing import BLUE, GREY, INK, canvas, log_across, styled, svg
 from search.table import TABLE, write_csv

@@ -12,7 +12,7 @@ from pathlib import Path
 from ensemble.predictor import Predictor
 from qa_models.data.squad import Question, read_labelled
 from qa_models.data.tokens import Tokenizer
-from qa_models.scoring import score_all
+from qa_models.evaluation.scoring import score_all
 
 LENGTHS = (2000, 12_500, 25_000, 50_000, 100_000)
 PARAGRAPHS, EVERY = 12, 5

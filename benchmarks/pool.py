@@ -7,12 +7,12 @@ from pathlib import Path
 
 import torch
 
-from qa_models.checkpoint import CHECKPOINT, Checkpoint, Header
+from qa_models.config.recipes import recipe
 from qa_models.data.corpus import CORPUS, Corpus
 from qa_models.data.sources import open_corpus
-from qa_models.evaluation import Judge
-from qa_models.inference import predict
-from qa_models.recipes import recipe
+from qa_models.evaluation.inference import predict
+from qa_models.evaluation.judge import Judge
+from qa_models.training.checkpoint import CHECKPOINT, Checkpoint, Header
 from qa_models.training.trainer import Trainer
 from search.records import TRIALS
 

@@ -15,11 +15,11 @@ from pathlib import Path
 
 import torch
 
+from qa_models.config.recipes import RECIPES, recipe
 from qa_models.data.corpus import Corpus
 from qa_models.data.sources import open_corpus
-from qa_models.evaluation import Judge
-from qa_models.inference import predict
-from qa_models.recipes import RECIPES, recipe
+from qa_models.evaluation.inference import predict
+from qa_models.evaluation.judge import Judge
 from qa_models.training.trainer import Trainer
 
 COSTS = ("Recipe", "Parameters", "Questions/s", "Peak GB")

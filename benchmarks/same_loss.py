@@ -11,10 +11,10 @@ from pathlib import Path
 
 from benchmarks.plain.training import PlainTrainer
 from benchmarks.speed import COMPARED
+from qa_models.config.recipes import recipe
 from qa_models.data.sources import open_corpus
-from qa_models.evaluation import nll
-from qa_models.inference import predict
-from qa_models.recipes import recipe
+from qa_models.evaluation.inference import predict
+from qa_models.evaluation.judge import nll
 from qa_models.training.trainer import Trainer
 
 

@@ -27,8 +27,8 @@ from ray.tune.search.optuna import OptunaSearch
 from scipy.stats import spearmanr
 
 from benchmarks.curves import SPACE, read_curves
-from qa_models.evaluation import Evaluation
-from qa_models.progress import Progress
+from qa_models.evaluation.judge import Evaluation
+from qa_models.training.progress import Progress
 from search.halving import Halving
 from search.lineup import Lineup
 from search.proposals import Proposer

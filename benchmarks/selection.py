@@ -16,9 +16,9 @@ from ensemble.crossfit import cross_fit
 from ensemble.methods import Chooser
 from ensemble.results import results_of
 from ensemble.select import MAX_MODELS, TOP
-from qa_models.checkpoint import CHECKPOINT
 from qa_models.data.corpus import Ints
-from qa_models.evaluation import Judge
+from qa_models.evaluation.judge import Judge
+from qa_models.training.checkpoint import CHECKPOINT
 from search.records import trial_folder
 
 

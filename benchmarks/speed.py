@@ -22,15 +22,15 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.plain.training import PlainTrainer
+from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus
 from qa_models.data.sources import open_corpus
-from qa_models.hardware import best_device, has_bfloat16
-from qa_models.inference import predict
-from qa_models.kernels.library import runs_on
-from qa_models.kernels.operations import product
-from qa_models.layers.attention import SelfAttention
-from qa_models.layers.recurrent import BiLSTM
-from qa_models.recipes import recipe
+from qa_models.evaluation.inference import predict
+from qa_models.models.word.kernels.library import runs_on
+from qa_models.models.word.kernels.operations import product
+from qa_models.models.word.layers.attention import SelfAttention
+from qa_models.models.word.layers.recurrent import BiLSTM
+from qa_models.runtime.hardware import best_device, has_bfloat16
 from qa_models.training.trainer import Trainer
 
 COMPARED = ("bidaf", "bidaf-char-conv", "qanet-modified-2")

@@ -6,9 +6,9 @@ from pathlib import Path
 from qa_models.config import Config, listed
 from qa_models.config.fields import spelled
 from qa_models.config.model import ModelConfig
+from qa_models.config.recipes import RECIPES
 from qa_models.config.rules import NEEDS, choices
 from qa_models.config.training import TrainingConfig
-from qa_models.recipes import RECIPES
 
 FOLDER = Path(__file__).parent
 _BOUNDS = {"ge": "from", "gt": "above", "le": "to", "lt": "below", "multiple_of": "in steps of"}

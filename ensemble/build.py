@@ -13,16 +13,16 @@ from ensemble.methods import Chooser, Method, average
 from ensemble.report.section import section_of
 from ensemble.results import results_of, supported
 from ensemble.saved import MODEL_FOLDER, Member, Summary, save_model
-from qa_models.checkpoint import OpenCheckpoint
 from qa_models.cli.command import say
 from qa_models.data.corpus import Corpus
-from qa_models.decoding import Spans, best_spans
 from qa_models.errors import writing
-from qa_models.evaluation import Judge
-from qa_models.inference import predict, restore
-from qa_models.predictions import submission
-from qa_models.spreadsheet import inert_slice
-from qa_models.storage import locked, write_whole
+from qa_models.evaluation.decoding import Spans, best_spans
+from qa_models.evaluation.inference import predict, restore
+from qa_models.evaluation.judge import Judge
+from qa_models.evaluation.predictions import submission
+from qa_models.files.spreadsheet import inert_slice
+from qa_models.files.storage import locked, write_whole
+from qa_models.training.checkpoint import OpenCheckpoint
 from search.records import ENSEMBLE, SECTION, SUMMARY
 from search.report.page import refresh_report
 

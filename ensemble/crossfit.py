@@ -7,7 +7,7 @@ import numpy as np
 
 from ensemble.methods import Choices, Chooser, Method, Selection
 from qa_models.data.corpus import Ints
-from qa_models.decoding import Floats
+from qa_models.evaluation.decoding import Floats
 from search.ablation.intervals import Interval, article_interval
 
 FOLDS = 5

@@ -10,8 +10,8 @@ from ensemble.greedy import bagged, best_prefix, ranking
 from ensemble.shortlist import Shortlist
 from ensemble.threshold import shrunk_threshold
 from qa_models.data.corpus import Ints
-from qa_models.decoding import Floats
-from qa_models.evaluation import Judge, Outcomes
+from qa_models.evaluation.decoding import Floats
+from qa_models.evaluation.judge import Judge, Outcomes
 
 Method = Literal["members", "greedy", "top-k", "single"]
 Weights = dict[int, float]  # by position in the pool, heaviest first; they sum to 1

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from qa_models.cli.command import DONE, Parser, run, say
 from qa_models.data.squad import Question, check_pair, read_questions
 from qa_models.errors import InputError, writing
-from qa_models.predictions import submission
-from qa_models.spreadsheet import inert_slice
-from qa_models.storage import write_whole
+from qa_models.evaluation.predictions import submission
+from qa_models.files.spreadsheet import inert_slice
+from qa_models.files.storage import write_whole
 
 if TYPE_CHECKING:
     from ensemble.predictor import Answer

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from ensemble.methods import average
 from ensemble.saved import MODEL, MODEL_FOLDER, SavedModel
-from qa_models.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.data.corpus import CORPUS
 from qa_models.data.encoding import RESERVED, Example, make_split, make_vocabulary, word_counts
 from qa_models.data.lexicon import load_lexicon, look_up
 from qa_models.data.squad import check_pair
 from qa_models.data.tokens import Tokenizer
-from qa_models.decoding import best_spans, confidence
 from qa_models.errors import InputError
-from qa_models.inference import predict, restore
+from qa_models.evaluation.decoding import best_spans, confidence
+from qa_models.evaluation.inference import predict, restore
+from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
 from search.records import ENSEMBLE
 
 CHUNK_CHARACTERS = 1_000_000  # read at a time, which keeps memory flat

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Self
 
 from ensemble.saved import MODEL, MODEL_FOLDER
-from qa_models.checkpoint import CHECKPOINT
 from qa_models.cli.command import say
 from qa_models.errors import InputError
+from qa_models.training.checkpoint import CHECKPOINT
 from search.cluster.store import Store, names_in
 from search.cluster.stored_run import working_copy
 from search.plan import PLAN

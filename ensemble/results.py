@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from ensemble.crossfit import CrossFit
 from ensemble.methods import Choices, Method
-from qa_models.evaluation import F1, mean_scores
+from qa_models.evaluation.judge import F1, mean_scores
 from search.ablation.intervals import Interval
 
 LABELS: dict[Method, str] = {

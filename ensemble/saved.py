@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 from ensemble.crossfit import Unit
 from ensemble.methods import Method
 from ensemble.results import Result
-from qa_models.checkpoint import Checkpoint
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
 from qa_models.data.lexicon import copy_lexicon
-from qa_models.storage import Stored, whole_folder
+from qa_models.files.storage import Stored, whole_folder
+from qa_models.training.checkpoint import Checkpoint
 
 MODEL_FOLDER, MODEL = "model", "model.json"
 

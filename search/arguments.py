@@ -8,8 +8,8 @@ from typing import Any
 from qa_models.cli.command import Parser, positive
 from qa_models.cli.options import add_training_options, settings
 from qa_models.config.fields import spelled
+from qa_models.config.recipes import EDITION, recipe
 from qa_models.errors import InputError
-from qa_models.recipes import EDITION, recipe
 from search.limits import DEFAULT_KEEP, Limits
 from search.plan import Request
 from search.spaces.compared import Recipes

@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from rich import box
 from rich.table import Table
 
-from qa_models.recipes import PUBLISHED
+from qa_models.config.recipes import PUBLISHED
 from search.records import Run, TrialRecord
 
 _SCORES = {"avna": "AvNA", "em": "EM", "f1": "F1"}

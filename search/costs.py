@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
-from qa_models.inference import predict
+from qa_models.evaluation.inference import predict
 from qa_models.training.trainer import Trainer
 from search.ablation.design import one_factor_changes
 from search.limits import Limits

@@ -7,7 +7,7 @@ from typing import Any, cast
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import ASHAScheduler
 
-from qa_models.progress import Progress
+from qa_models.training.progress import Progress
 from search.records import TrialRecord
 from search.rungs import REDUCTION, at_rung
 from search.worker import Report

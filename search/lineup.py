@@ -8,7 +8,7 @@ from typing import Any
 from ray.tune.search import Searcher
 
 from qa_models.config import Config
-from qa_models.progress import Progress
+from qa_models.training.progress import Progress
 from search.records import Purpose, Run, TrialRecord
 from search.spaces.axes import Options
 

@@ -5,9 +5,9 @@ from typing import Any
 from pydantic import BaseModel, Field, model_validator
 
 from qa_models.config import Config, listed
+from qa_models.config.recipes import FIRST_EDITION
 from qa_models.errors import InputError
-from qa_models.recipes import FIRST_EDITION
-from qa_models.storage import Stored
+from qa_models.files.storage import Stored
 from search.spaces.compared import Recipes
 from search.spaces.definition import BUILT_IN, Definition, read_definition
 from search.spaces.searched import Space

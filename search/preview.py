@@ -8,7 +8,7 @@ import torch
 from qa_models.config import Config, listed
 from qa_models.config.fields import spelled
 from qa_models.data.corpus import Corpus
-from qa_models.model import Reader
+from qa_models.models.word.model import Reader
 from qa_models.training.trainer import budget
 from search import display
 from search.costs import (

@@ -5,10 +5,10 @@ from contextlib import suppress
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from qa_models.checkpoint import CHECKPOINT
 from qa_models.errors import InputError
-from qa_models.progress import STATE
-from qa_models.storage import Stored, lock_of
+from qa_models.files.storage import Stored, lock_of
+from qa_models.training.checkpoint import CHECKPOINT
+from qa_models.training.progress import STATE
 from search.records import ENSEMBLE, PRETRAINING, SUMMARY, Run, best_first
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Literal
 
 from qa_models.config import Config
-from qa_models.evaluation import ARTICLES
-from qa_models.progress import STATE, Progress
-from qa_models.storage import Stored
+from qa_models.evaluation.judge import ARTICLES
+from qa_models.files.storage import Stored
+from qa_models.training.progress import STATE, Progress
 from search.mirror import Mirror
 from search.plan import PLAN, Plan
 from search.spaces.axes import Options

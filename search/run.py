@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from qa_models.cli.command import DONE, FAILED, INTERRUPTED, run, say
 from qa_models.cli.options import invocation, output_folder, same_command
 from qa_models.errors import is_disk_full
-from qa_models.storage import check_output_folder, locked
+from qa_models.files.storage import check_output_folder, locked
 from search.arguments import limits_of, make_parser, request_of
 from search.cluster.terminal import outlive_terminal
 from search.plan import PLAN, Plan

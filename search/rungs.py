@@ -1,7 +1,7 @@
 """Where ASHA judges a trial, and what that saves."""
 
-from qa_models.evaluation import Evaluation
-from qa_models.progress import Progress
+from qa_models.evaluation.judge import Evaluation
+from qa_models.training.progress import Progress
 from search.spaces.compared import Recipes
 from search.spaces.searched import Space
 

@@ -13,7 +13,7 @@ from optuna.distributions import (
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
-from qa_models.storage import write_whole
+from qa_models.files.storage import write_whole
 from search.records import Run, TrialRecord
 from search.rungs import at_rung, rungs_for
 from search.spaces.axes import Axis, Value

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from qa_models.storage import write_whole
+from qa_models.files.storage import write_whole
 from search.records import Run, TrialRecord
 
 TABLE = "trials.csv"

@@ -16,7 +16,7 @@ from ray import tune
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
 from qa_models.errors import is_disk_full
-from qa_models.progress import Progress
+from qa_models.training.progress import Progress
 from qa_models.training.trial import Trial
 from search.costs import Cost, measure_cost
 from search.records import PRETRAINING

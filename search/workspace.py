@@ -9,11 +9,11 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
-from qa_models.checkpoint import CHECKPOINT
 from qa_models.data.corpus import CORPUS, Corpus
 from qa_models.data.lexicon import COMMON
-from qa_models.progress import STATE
-from qa_models.storage import cache_folder, whole_folder
+from qa_models.files.storage import cache_folder, whole_folder
+from qa_models.training.checkpoint import CHECKPOINT
+from qa_models.training.progress import STATE
 from search.cluster.store import Store, names_in
 from search.records import trial_folder
 

@@ -13,11 +13,11 @@ import numpy as np
 import pytest
 import torch
 
+from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus
 from qa_models.data.prepare import prepare
 from qa_models.data.splits import SourceFiles
-from qa_models.evaluation import Evaluation
-from qa_models.recipes import recipe
+from qa_models.evaluation.judge import Evaluation
 
 ROOT = Path(__file__).parents[1]
 SEARCH = [sys.executable, str(ROOT / "search" / "run.py")]

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from qa_models.recipes import RECIPES
+from qa_models.config.recipes import RECIPES
 from tests.support import ENSEMBLE, PREDICT, ROOT, SCORE, SEARCH, TRAIN, refusal, run, snapshot
 
 

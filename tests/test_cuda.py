@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from benchmarks.gpu import errors, speed_without_waiting
-from qa_models.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.config.recipes import RECIPES, recipe
 from qa_models.data.corpus import Corpus
-from qa_models.inference import predict, restore
-from qa_models.recipes import RECIPES, recipe
+from qa_models.evaluation.inference import predict, restore
 from qa_models.training import trainer as trainer_module
+from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.training.trial import Trial
 from tests.support import finish
 

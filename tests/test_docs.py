@@ -4,7 +4,7 @@ import pytest
 
 from docs.generate import FOLDER, regenerated
 from qa_models.config import Config
-from qa_models.recipes import RECIPES
+from qa_models.config.recipes import RECIPES
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,13 @@ import pytest
 
 from ensemble.predictor import Predictor
 from ensemble.saved import Summary
-from qa_models.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.cli.train import MARKER, Plan
 from qa_models.config import Config, listed
+from qa_models.config.recipes import FIRST_EDITION, recipe
 from qa_models.data.corpus import Corpus
-from qa_models.inference import predict, restore
-from qa_models.predictions import read_predictions
-from qa_models.recipes import FIRST_EDITION, recipe
+from qa_models.evaluation.inference import predict, restore
+from qa_models.evaluation.predictions import read_predictions
+from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.training.trial import Trial
 from search.records import SUMMARY, Run
 from tests.support import ENSEMBLE, SEARCH, TRAIN, finish, read_rows, run

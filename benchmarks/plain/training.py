@@ -13,8 +13,8 @@ from benchmarks.plain.bidaf import BiDAF
 from benchmarks.plain.qanet import QANet
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus, Ints, Split, Vocabulary
-from qa_models.decoding import Floats
-from qa_models.hardware import best_device
+from qa_models.evaluation.decoding import Floats
+from qa_models.runtime.hardware import best_device
 from qa_models.training.optimization import centralise, learning_rate
 
 # The starter code leaves longer ones out, which spares it the slowest batches.

@@ -5,7 +5,7 @@ from matplotlib.ticker import MaxNLocator
 from ensemble.crossfit import CrossFit
 from ensemble.methods import Choices, Selection
 from ensemble.threshold import THRESHOLDS
-from qa_models.evaluation import F1
+from qa_models.evaluation.judge import F1
 from search.report.drawing import BLUE, GREY, INK, canvas, styled, svg
 
 

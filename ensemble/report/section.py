@@ -8,9 +8,9 @@ from ensemble.methods import Choices, Chooser
 from ensemble.report import breakdown, plots
 from ensemble.saved import Summary
 from qa_models.config import Config, listed
+from qa_models.config.recipes import RECIPES
 from qa_models.data.corpus import Corpus
-from qa_models.evaluation import F1
-from qa_models.recipes import RECIPES
+from qa_models.evaluation.judge import F1
 from search.report.page import Section, templates
 
 

@@ -8,9 +8,9 @@ from qa_models.cli.command import DONE, Parser, run, say
 from qa_models.data.documents import suffix_of
 from qa_models.data.squad import Question, read_labelled
 from qa_models.errors import InputError
-from qa_models.predictions import RETYPED, read_predictions
-from qa_models.scoring import score_all
-from qa_models.spreadsheet import answer_was_retyped, retyped_id
+from qa_models.evaluation.predictions import RETYPED, read_predictions
+from qa_models.evaluation.scoring import score_all
+from qa_models.files.spreadsheet import answer_was_retyped, retyped_id
 
 
 def main() -> None:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from qa_models.cli.command import DONE, FAILED, INTERRUPTED, Parser, run, say
 from qa_models.cli.options import add_training_options, output_folder, same_command, settings
 from qa_models.config import Config, listed
+from qa_models.config.recipes import EDITION, FIRST_EDITION, RECIPES, recipe
 from qa_models.errors import InputError
-from qa_models.recipes import EDITION, FIRST_EDITION, RECIPES, recipe
-from qa_models.storage import Stored, check_output_folder, locked
+from qa_models.files.storage import Stored, check_output_folder, locked
 
 if TYPE_CHECKING:
     from qa_models.training.trial import Trial

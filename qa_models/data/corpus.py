@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from qa_models.errors import InputError, reading
-from qa_models.storage import Stored, whole_folder
+from qa_models.files.storage import Stored, whole_folder
 
 PADDING, NULL, FIRST_WORD = 0, 1, 2  # word ids
 WORD_CHARACTERS = 16

@@ -12,7 +12,7 @@ from qa_models.data.documents import SUFFIXES, check_size, suffix_of
 from qa_models.data.prepare import digest, prepare
 from qa_models.data.splits import SourceFiles
 from qa_models.errors import InputError, reading, writing
-from qa_models.storage import cache_folder, whole_folder
+from qa_models.files.storage import cache_folder, whole_folder
 
 # Raise this when the same files would be prepared differently, so that caches are not reused.
 PREPARATION = 2

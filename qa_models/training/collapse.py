@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from qa_models.evaluation import Evaluation
+from qa_models.evaluation.judge import Evaluation
 
 SETTLING_STEPS = 100  # before which a model may be confidently wrong from its random weights
 _LEARNED_SPAN_F1, _LEARNED_GAIN = 20, 5

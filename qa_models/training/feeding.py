@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from qa_models.config import Config, ModelConfig
-from qa_models.data.batches import Batch, look_up, training_order, word_ids
 from qa_models.data.corpus import Corpus, Ints
 from qa_models.data.excerpts import excerpts
+from qa_models.models.word.batches import Batch, look_up, training_order, word_ids
 
 PIECE_SIZE = 2**20  # context tokens times `_footprint`
 

@@ -10,7 +10,7 @@ from torch.optim import Optimizer
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from qa_models.config import TrainingConfig
-from qa_models.hardware import trains_in_bfloat16
+from qa_models.runtime.hardware import trains_in_bfloat16
 from qa_models.training.muon import Muon, matrices_of
 
 

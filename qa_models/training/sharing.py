@@ -7,8 +7,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from safetensors.torch import save
 
-from qa_models.checkpoint import opened
-from qa_models.storage import lock_of, write_whole
+from qa_models.files.storage import lock_of, write_whole
+from qa_models.training.checkpoint import opened
 from qa_models.training.trainer import Trainer
 
 # Pretraining reads none of these. Any other option, a new one too, makes a different set-up.

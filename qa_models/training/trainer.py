@@ -10,13 +10,13 @@ from torch import Tensor, nn
 
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus, Ints
-from qa_models.hardware import best_device, trains_in_bfloat16
-from qa_models.memory import may_retry_smaller, release_spare_memory, reuse_freed_memory
-from qa_models.model import Reader
+from qa_models.models.word.model import Reader
+from qa_models.models.word.pretraining import WordHead, pretraining_schedule, restoration_loss
+from qa_models.runtime.hardware import best_device, trains_in_bfloat16
+from qa_models.runtime.memory import may_retry_smaller, release_spare_memory, reuse_freed_memory
 from qa_models.training.feeding import Feeder
 from qa_models.training.losses import answer_loss
 from qa_models.training.optimization import Updater, learning_rate, update_average
-from qa_models.training.pretraining import WordHead, pretraining_schedule, restoration_loss
 
 _PRETRAINING, _TASK = 1, 2  # the phases, each with its own random numbers
 

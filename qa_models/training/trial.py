@@ -10,15 +10,15 @@ import numpy as np
 import torch
 from safetensors.torch import save
 
-from qa_models.checkpoint import CHECKPOINT, Checkpoint, Header, opened, read_header
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
-from qa_models.evaluation import ARTICLES, Evaluation, Judge
-from qa_models.inference import predict
-from qa_models.progress import STATE, Progress
-from qa_models.storage import write_whole
+from qa_models.evaluation.inference import predict
+from qa_models.evaluation.judge import ARTICLES, Evaluation, Judge
+from qa_models.files.storage import write_whole
+from qa_models.training.checkpoint import CHECKPOINT, Checkpoint, Header, opened, read_header
 from qa_models.training.collapse import blew_up, collapsed
 from qa_models.training.log import Log
+from qa_models.training.progress import STATE, Progress
 from qa_models.training.sharing import SharedPretraining
 from qa_models.training.trainer import Trainer
 

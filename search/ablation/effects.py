@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from qa_models.config import listed
-from qa_models.evaluation import ARTICLES, ByArticle
+from qa_models.evaluation.judge import ARTICLES, ByArticle
 from search.ablation.design import fresh_seeds, one_factor_changes
 from search.ablation.intervals import Interval, paired_interval
 from search.records import Run, TrialRecord

@@ -4,7 +4,7 @@ import math
 
 from qa_models.config import listed
 from qa_models.config.fields import spelled
-from qa_models.storage import write_whole
+from qa_models.files.storage import write_whole
 from search.ablation.effects import SCORES, Ablation, Effect, measure
 from search.ablation.intervals import Interval
 from search.records import Run

@@ -13,7 +13,7 @@ from pyarrow import fs
 from pydantic import BaseModel
 
 from qa_models.errors import InputError
-from qa_models.storage import write_whole
+from qa_models.files.storage import write_whole
 
 S3 = "s3://"
 PARALLEL = 8  # transfers

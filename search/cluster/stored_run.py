@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from qa_models.data.corpus import CORPUS, MANIFEST
 from qa_models.errors import InputError
-from qa_models.evaluation import ARTICLES
+from qa_models.evaluation.judge import ARTICLES
 from search.cluster.lease import leased
 from search.cluster.store import PARALLEL, StorageError, Store, names_in
 from search.mirror import Mirror

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from qa_models.config import listed
 from qa_models.errors import InputError
-from qa_models.storage import Stored, write_whole
+from qa_models.files.storage import Stored, write_whole
 from search import display, study
 from search.ablation import tables
 from search.ablation.effects import measure

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from qa_models.config import Config
+from qa_models.config.recipes import EDITION, recipe
 from qa_models.errors import InputError
-from qa_models.recipes import EDITION, recipe
 from search.spaces.axes import Options
 
 

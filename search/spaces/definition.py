@@ -12,8 +12,8 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from qa_models.config import parsed
 from qa_models.config.fields import spelled
+from qa_models.config.recipes import recipe
 from qa_models.errors import InputError, first_problem, reading, unknown
-from qa_models.recipes import recipe
 from search.spaces.axes import MOST_CHOICES, Axis, Options, Value, plain
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}

@@ -9,10 +9,10 @@ import pytest
 from tensorboardX.proto.event_pb2 import Event
 
 from ensemble.predictor import Predictor
-from qa_models.checkpoint import CHECKPOINT
 from qa_models.data.corpus import Corpus
 from qa_models.errors import InputError
-from qa_models.progress import STATE
+from qa_models.training.checkpoint import CHECKPOINT
+from qa_models.training.progress import STATE
 from qa_models.training.trial import Trial
 from search.records import Run, TrialRecord
 from tests.cluster.machines import ADDRESSES, ENVIRONMENT, Network, check_out, eventually

@@ -4,7 +4,7 @@ import pytest
 from ensemble.crossfit import FOLDS, cross_fit
 from ensemble.methods import Chooser, average
 from ensemble.results import results_of, supported
-from qa_models.evaluation import F1, Judge
+from qa_models.evaluation.judge import F1, Judge
 from tests.support import corpus_of, entry, noisy_model
 
 TEXT = "cat dog hen fox owl"

@@ -8,8 +8,8 @@ from ensemble.greedy import climb
 from ensemble.methods import Chooser
 from ensemble.shortlist import Shortlist
 from ensemble.threshold import fit_threshold, shrunk_threshold
-from qa_models.evaluation import F1, Judge
-from qa_models.scoring import score_answer
+from qa_models.evaluation.judge import F1, Judge
+from qa_models.evaluation.scoring import score_answer
 from tests.support import corpus_of, entry, noisy_model
 
 WORDS = ["cat", "dog", "hen", "fox", "owl"]

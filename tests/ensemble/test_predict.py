@@ -8,12 +8,12 @@ from ensemble import predictor as predictor_module
 from ensemble.build import build
 from ensemble.candidates import gather_listed
 from ensemble.predictor import Answer, Predictor
-from qa_models.checkpoint import CHECKPOINT, read_header
 from qa_models.data.squad import read_questions
 from qa_models.errors import InputError
-from qa_models.hardware import best_device, has_bfloat16
-from qa_models.predictions import read_predictions
-from qa_models.scoring import score_all
+from qa_models.evaluation.predictions import read_predictions
+from qa_models.evaluation.scoring import score_all
+from qa_models.runtime.hardware import best_device, has_bfloat16
+from qa_models.training.checkpoint import CHECKPOINT, read_header
 from tests.support import ENSEMBLE, PREDICT, SCORE, TRAIN, read_rows, refusal, run
 
 

@@ -6,11 +6,11 @@ import torch.nn.functional as F
 from torch import nn
 
 from qa_models.config import Config
-from qa_models.layers.blocks import Block, SeparableConvolution, TransformerLayer
-from qa_models.layers.embedding import CharacterCNN
-from qa_models.layers.encoders import Encoder, Joining
-from qa_models.layers.pointers import MultiplicativePointer, Reading
-from qa_models.layers.positions import LEARNED_POSITIONS, Positions, sinusoids
+from qa_models.models.word.layers.blocks import Block, SeparableConvolution, TransformerLayer
+from qa_models.models.word.layers.embedding import CharacterCNN
+from qa_models.models.word.layers.encoders import Encoder, Joining
+from qa_models.models.word.layers.pointers import MultiplicativePointer, Reading
+from qa_models.models.word.layers.positions import LEARNED_POSITIONS, Positions, sinusoids
 
 SMALL = Config(hidden_size=4, attention_heads=2, dropout=0, contextual_encoder="qanet")
 MASK = torch.arange(8) < torch.tensor([7, 1, 4])[:, None]

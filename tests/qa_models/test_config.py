@@ -2,9 +2,9 @@ import pytest
 from pydantic import ValidationError
 
 from qa_models.config import Config, listed
+from qa_models.config.recipes import RECIPES, recipe
 from qa_models.config.rules import NEEDS
 from qa_models.errors import InputError
-from qa_models.recipes import RECIPES, recipe
 
 SENSELESS = [
     ({"character_dropout": 0.1}, "characters=true"),

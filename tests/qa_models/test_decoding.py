@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_models.decoding import best_spans, best_threshold, confidence
-from qa_models.evaluation import Judge
+from qa_models.evaluation.decoding import best_spans, best_threshold, confidence
+from qa_models.evaluation.judge import Judge
 from tests.support import corpus_of, entry
 
 

@@ -11,14 +11,14 @@ import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qa_models.inference import predict
-from qa_models.kernels import library as kernels
-from qa_models.kernels import operations
-from qa_models.layers.embedding import CharacterCNN
-from qa_models.layers.masking import MaskedConvolution
-from qa_models.layers.recurrent import BiLSTM
-from qa_models.model import Reader
-from qa_models.recipes import recipe
+from qa_models.config.recipes import recipe
+from qa_models.evaluation.inference import predict
+from qa_models.models.word.kernels import library as kernels
+from qa_models.models.word.kernels import operations
+from qa_models.models.word.layers.embedding import CharacterCNN
+from qa_models.models.word.layers.masking import MaskedConvolution
+from qa_models.models.word.layers.recurrent import BiLSTM
+from qa_models.models.word.model import Reader
 
 pytestmark = pytest.mark.skipif(not shutil.which("c++"), reason="there is no C++ compiler")
 

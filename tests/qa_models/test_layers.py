@@ -9,15 +9,15 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from benchmarks.plain.training import plain_model
 from qa_models.config import ModelConfig
-from qa_models.data.batches import make_batch, word_ids
-from qa_models.layers.dropout import Dropout
-from qa_models.layers.linear import Linear
-from qa_models.layers.matching import match_features, sentence_features
-from qa_models.layers.normalization import LayerNorm
-from qa_models.layers.overlap import Overlap
-from qa_models.layers.recurrent import BiLSTM
-from qa_models.model import Reader
-from qa_models.recipes import recipe
+from qa_models.config.recipes import recipe
+from qa_models.models.word.batches import make_batch, word_ids
+from qa_models.models.word.layers.dropout import Dropout
+from qa_models.models.word.layers.matching import match_features, sentence_features
+from qa_models.models.word.layers.normalization import LayerNorm
+from qa_models.models.word.layers.overlap import Overlap
+from qa_models.models.word.layers.recurrent import BiLSTM
+from qa_models.models.word.model import Reader
+from qa_models.runtime.linear import Linear
 from tests.support import corpus_of, entry
 
 LENGTHS = torch.tensor([7, 1, 4])

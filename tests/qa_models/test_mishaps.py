@@ -7,8 +7,8 @@ import psutil
 import pytest
 import torch
 
-from qa_models.checkpoint import CHECKPOINT, read_header
-from qa_models.inference import predict
+from qa_models.evaluation.inference import predict
+from qa_models.training.checkpoint import CHECKPOINT, read_header
 from qa_models.training.collapse import blew_up, collapsed
 from qa_models.training.trainer import Trainer
 from qa_models.training.trial import Trial
@@ -102,7 +102,7 @@ def test_prediction_goes_on_in_smaller_batches(corpus):
 LIMITED = """
 import resource, sys, pathlib, psutil
 from qa_models.data.corpus import Corpus
-from qa_models.recipes import recipe
+from qa_models.config.recipes import recipe
 from qa_models.training.trainer import Trainer
 corpus = Corpus(pathlib.Path(sys.argv[1]))
 Trainer(recipe("tiny").changed({"batch_size": 1}), corpus).step()

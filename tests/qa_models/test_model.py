@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_models.config import ModelConfig
+from qa_models.config.recipes import RECIPES
 from qa_models.config.rules import choices
-from qa_models.data.batches import make_batch
-from qa_models.decoding import best_spans
-from qa_models.inference import predict
-from qa_models.model import Reader
-from qa_models.recipes import RECIPES
+from qa_models.evaluation.decoding import best_spans
+from qa_models.evaluation.inference import predict
+from qa_models.models.word.batches import make_batch
+from qa_models.models.word.model import Reader
 from qa_models.training.losses import answer_loss
 from tests.support import corpus_of, entry, shrunk
 

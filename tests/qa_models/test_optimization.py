@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from qa_models.config import Config
-from qa_models.recipes import recipe
+from qa_models.config.recipes import recipe
 from qa_models.training.optimization import Updater, learning_rate, update_average
 from tests.support import TINY, flat_weights
 

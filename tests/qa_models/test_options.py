@@ -8,7 +8,7 @@ import torch
 
 from qa_models.config import Config
 from qa_models.config.rules import choices
-from qa_models.data.batches import make_batch
+from qa_models.models.word.batches import make_batch
 from qa_models.training.trainer import Trainer
 from tests.support import exactly, shrunk, trained
 

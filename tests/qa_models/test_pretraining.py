@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from qa_models.config import Config
-from qa_models.data.batches import make_batch
-from qa_models.training.pretraining import corrupted
+from qa_models.models.word.batches import make_batch
+from qa_models.models.word.pretraining import corrupted
 from qa_models.training.sharing import TASK_OPTIONS, setup_of
 from qa_models.training.trainer import Trainer
 from qa_models.training.trial import Trial

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from qa_models.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.config.recipes import RECIPES, recipe
 from qa_models.data.sources import open_corpus
-from qa_models.inference import predict, restore
-from qa_models.model import Reader
-from qa_models.recipes import RECIPES, recipe
+from qa_models.evaluation.inference import predict, restore
+from qa_models.models.word.model import Reader
+from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.training.trial import Trial
 from tests.support import shrunk
 

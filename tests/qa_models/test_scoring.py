@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_models.errors import InputError
-from qa_models.predictions import read_predictions, submission
-from qa_models.scoring import score_answer
+from qa_models.evaluation.predictions import read_predictions, submission
+from qa_models.evaluation.scoring import score_answer
 from tests.support import SCORE, entry, refusal, run, write_squad
 
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_models.data.tokens import Tokenizer
-from qa_models.predictions import submission
-from qa_models.scoring import normalize
-from qa_models.spreadsheet import answer_was_retyped, inert_slice
+from qa_models.evaluation.predictions import submission
+from qa_models.evaluation.scoring import normalize
+from qa_models.files.spreadsheet import answer_was_retyped, inert_slice
 
 
 @pytest.mark.parametrize(

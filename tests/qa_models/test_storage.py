@@ -1,7 +1,7 @@
 import pytest
 
 from qa_models.errors import InputError
-from qa_models.storage import Stored, locked, whole_folder
+from qa_models.files.storage import Stored, locked, whole_folder
 
 
 def test_a_folder_is_replaced_only_by_a_finished_one(tmp_path):

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from qa_models.checkpoint import CHECKPOINT, Checkpoint
-from qa_models.data.batches import make_batch, training_order
 from qa_models.data.sources import open_corpus
-from qa_models.inference import predict, restore
+from qa_models.evaluation.inference import predict, restore
+from qa_models.models.word.batches import make_batch, training_order
 from qa_models.training import feeding
+from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.training.trainer import Trainer
 from qa_models.training.trial import Trial
 from tests.support import TINY, exactly, finish, flat_weights, trained

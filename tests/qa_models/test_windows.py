@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from qa_models.data.encoding import RESERVED, Example, make_split, make_vocabulary
 from qa_models.data.tokens import Tokenizer
 from qa_models.data.windows import LONGEST_WHOLE, OVERLAP, WINDOW, windows
-from qa_models.decoding import best_spans
-from qa_models.inference import BATCH_TOKENS, predict
+from qa_models.evaluation.decoding import best_spans
+from qa_models.evaluation.inference import BATCH_TOKENS, predict
 
 
 @given(st.integers(WINDOW + 1, 60_000))

@@ -1,6 +1,6 @@
 """Run folders that no training went into."""
 
-from qa_models.progress import Progress
+from qa_models.training.progress import Progress
 from search.plan import PLAN, Plan
 from search.records import Run, TrialRecord
 from search.spaces.definition import BUILT_IN, read_definition

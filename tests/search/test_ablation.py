@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qa_models.evaluation import ARTICLES, ByArticle
+from qa_models.evaluation.judge import ARTICLES, ByArticle
 from search.ablation.design import one_factor_changes, winner_of
 from search.ablation.effects import SCORES
 from search.ablation.tables import write_ablation

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_models.data.squad import read_questions
-from qa_models.predictions import read_predictions
+from qa_models.evaluation.predictions import read_predictions
 from search.clock import Clock
 from search.costs import Cost
 from search.finals import finalists, fitted_epochs, next_finalist, strong

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from qa_models.progress import Progress
+from qa_models.training.progress import Progress
 from search.halving import Halving
 from search.rungs import expected_survivors, rungs_for
 from search.spaces.axes import Axis

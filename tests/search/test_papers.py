@@ -2,8 +2,8 @@
 
 import pytest
 
-from qa_models.progress import Progress
-from qa_models.recipes import PUBLISHED, recipe
+from qa_models.config.recipes import PUBLISHED, recipe
+from qa_models.training.progress import Progress
 from search.comparison import comparison
 from search.lineup import InOrder, Lineup
 from search.records import PRETRAINING, Run

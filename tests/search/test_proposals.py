@@ -5,7 +5,7 @@ from uuid import uuid4
 import pytest
 from optuna.trial import TrialState
 
-from qa_models.progress import Progress
+from qa_models.training.progress import Progress
 from search.lineup import Lineup
 from search.proposals import Proposer
 from search.records import Run

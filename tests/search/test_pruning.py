@@ -3,7 +3,7 @@ import os
 
 from filelock import FileLock
 
-from qa_models.checkpoint import CHECKPOINT
+from qa_models.training.checkpoint import CHECKPOINT
 from search.pruning import prune
 from tests.search.runs import add_trial, new_run
 

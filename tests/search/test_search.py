@@ -13,8 +13,8 @@ import pytest
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
-from qa_models.checkpoint import CHECKPOINT
 from qa_models.data.squad import read_questions
+from qa_models.training.checkpoint import CHECKPOINT
 from search.records import Run
 from search.study import JOURNAL
 from tests.support import ENSEMBLE, SCORE, SEARCH, read_rows, refusal, run, snapshot

@@ -11,8 +11,8 @@ import psutil
 import pytest
 import torch
 
-from qa_models.checkpoint import CHECKPOINT, Checkpoint
-from qa_models.progress import STATE
+from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.training.progress import STATE
 from qa_models.training.trial import Trial
 from search.records import RECORD, Run
 from search.rungs import rungs_for

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_models.data.batches import make_batch, prediction_order, training_order
+from qa_models.models.word.batches import make_batch, prediction_order, training_order
 
 
 @given(size=st.integers(1, 200), seed=st.integers(0, 9))

@@ -10,7 +10,7 @@ from qa_models.data.demo import write_demo
 from qa_models.data.sources import open_corpus
 from qa_models.data.squad import read_labelled
 from qa_models.errors import InputError
-from qa_models.storage import cache_folder
+from qa_models.files.storage import cache_folder
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from qa_models.checkpoint import CHECKPOINT
 from qa_models.errors import InputError
-from qa_models.progress import STATE
+from qa_models.training.checkpoint import CHECKPOINT
+from qa_models.training.progress import STATE
 from search.cluster import lease
 from search.cluster.lease import LEASE, leased
 from search.cluster.store import StorageError, Store

@@ -1,0 +1,1 @@
+"""From a model to probabilities, from those to answers, and from answers to scores."""

@@ -1,0 +1,1 @@
+"""The two families of models, behind the one interface in `family`."""

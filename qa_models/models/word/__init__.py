@@ -1,0 +1,1 @@
+"""Models over word vectors, trained from random weights: BiDAF, QANet and their relatives."""

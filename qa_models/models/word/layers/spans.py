@@ -1,0 +1,92 @@
+"""Distributions over a context's spans. Position 0 as both start and end means no answer.
+
+Shapes: B questions, C context positions, K span lengths, D model width.
+"""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from qa_models.config import ModelConfig
+from qa_models.evaluation.decoding import MAX_ANSWER_TOKENS
+from qa_models.models.word.layers.masking import IMPOSSIBLE
+from qa_models.runtime.linear import Linear
+
+
+@dataclass(frozen=True)
+class Independent:
+    """Start and end, each on its own."""
+
+    sides: Tensor  # [B, 2, C], log-probabilities
+
+    def marginals(self) -> Tensor:
+        """Log-probabilities [B, 2, C] of start and end."""
+        return self.sides
+
+    def nll(self, span: Tensor) -> Tensor:
+        """[B, 2] -> [B]"""
+        return -self.sides.gather(2, span[..., None]).sum(dim=(1, 2))
+
+    def inside(self) -> Tensor:
+        """The chance [B, C - 1] that each word, from position 1 on, is in the answer."""
+        start, end = self.sides[..., 1:].exp().unbind(1)
+        return start.cumsum(1) * end.flip(1).cumsum(1).flip(1)
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A probability for every span that decoding can return. The methods are `Independent`'s."""
+
+    cells: Tensor  # [B, C, K], the log-probability of the span from c to c + k
+
+    def marginals(self) -> Tensor:
+        _, length, lengths = self.cells.shape
+        # Read back with one column fewer, row k has moved k to the right: it is indexed by end.
+        rows = F.pad(self.cells.mT, (0, lengths), value=IMPOSSIBLE).flatten(1)
+        by_end = rows[:, :-lengths].unflatten(1, (lengths, -1))[..., :length]  # [B, K, C]
+        return torch.stack([self.cells.logsumexp(dim=2), by_end.logsumexp(dim=1)], dim=1)
+
+    def nll(self, span: Tensor) -> Tensor:
+        """An answer too long for any cell is taught as its first K tokens."""
+        first, last = span.unbind(1)
+        lengths = self.cells.shape[2]
+        cell = first * lengths + (last - first).clamp(max=lengths - 1)
+        return -self.cells.flatten(1).gather(1, cell[:, None])[:, 0]
+
+    def inside(self) -> Tensor:
+        start, end = self.marginals()[..., 1:].exp().unbind(1)
+        return (start - end).cumsum(1) + end  # begun by now, and not ended before now
+
+
+SpanDistribution = Independent | Joint
+
+
+class Pairing(nn.Module):
+    """Scores each start against the ends within its reach, for the conditional and joint heads."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.conditional = config.span_head == "conditional"
+        self.starts = Linear(config.width, config.hidden_size)
+        self.ends = Linear(config.width, config.hidden_size, bias=False)
+        self.lengths = nn.Parameter(torch.zeros(MAX_ANSWER_TOKENS))
+
+    def forward(self, logits: Tensor, states: list[Tensor], mask: Tensor) -> Joint:
+        """`logits` [B, 2, C] and `states`, two of [B, C, D], are the start's and the end's."""
+        start, end = logits.unbind(1)
+        starts, ends = self.starts(states[0]), self.ends(states[1])
+        fit = (starts[..., None] * _within_reach(ends)).sum(dim=2) * starts.shape[-1] ** -0.5
+        possible = _within_reach(mask).clone()  # [B, C, K]
+        possible[:, 0, 1:] = False
+        scores = (_within_reach(end) + fit + self.lengths).masked_fill(~possible, IMPOSSIBLE)
+        if self.conditional:
+            return Joint(start.log_softmax(1)[..., None] + scores.log_softmax(2))
+        return Joint((start[..., None] + scores).flatten(1).log_softmax(1).view_as(scores))
+
+
+def _within_reach(x: Tensor) -> Tensor:
+    """[B, C, ...] -> [B, C, ..., K]: the entries c to c + K - 1, and zeros past the end."""
+    beyond = x.new_zeros(len(x), MAX_ANSWER_TOKENS - 1, *x.shape[2:])
+    return torch.cat([x, beyond], dim=1).unfold(1, MAX_ANSWER_TOKENS, 1)

@@ -1,0 +1,101 @@
+"""The one model of which BiDAF, QANet and the plain Transformer are configurations."""
+
+from torch import Tensor, nn
+
+from qa_models.config import ModelConfig
+from qa_models.models.word.batches import Batch
+from qa_models.models.word.layers.attention import AttentionFlow, SelfMatching
+from qa_models.models.word.layers.blocks import Convolution
+from qa_models.models.word.layers.embedding import Embedding
+from qa_models.models.word.layers.encoders import Encoder, Joining
+from qa_models.models.word.layers.heads import SpanHead
+from qa_models.models.word.layers.matching import Matching
+from qa_models.models.word.layers.overlap import Overlap
+from qa_models.models.word.layers.pointers import Reading
+from qa_models.models.word.layers.spans import SpanDistribution
+from qa_models.runtime.linear import Linear
+
+
+class Reader(nn.Module):
+    """Embed, encode, attend, model, point. The frozen word vectors arrive with each batch."""
+
+    def __init__(self, config: ModelConfig, vector_size: int) -> None:
+        super().__init__()
+        self.config = config
+        self.embed = Embedding(config, vector_size)
+        self.match = Matching(config)
+        self.encode = Encoder(config, config.contextual, config.embedding_size)
+        width = attended = config.width
+        if config.layout == "joint":
+            self.join = Joining(config.embedding_size)
+        else:
+            self.before_attention = _convolution(config, "before_attention", width)
+            self.attend = AttentionFlow(config)
+            attended = self.attend.outputs
+            self.after_attention = _convolution(config, "after_attention", attended)
+            if config.layout == "qanet":
+                self.resize, attended = Linear(attended, width), width
+            self.model = Encoder(config, config.modeling, attended)
+            self.reread = SelfMatching(config) if config.self_attention else None
+        # Last, so that the weights before it start the same whatever the head is.
+        self.point = SpanHead(config, attended)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Log-probabilities [questions, 2, context positions] of start and end."""
+        return self.spans(batch).marginals()
+
+    def spans(self, batch: Batch) -> SpanDistribution:
+        return self.point(self.read(batch))
+
+    def read(self, batch: Batch) -> Reading:
+        """Everything but the head, which is the part that pretraining shares."""
+        masks = context_mask, question_mask = batch.context_mask, batch.question_mask
+        overlap = Overlap(batch)
+        context, question = self.match(overlap, *self.embed(batch))
+
+        if self.config.layout == "joint":
+            context, question = self.join(self.encode, context, question, *masks)
+            return Reading(context, context, context, context, question, question, *masks, overlap)
+
+        context, question = (
+            self._encode_contexts(batch, context),
+            self.encode(question, question_mask),
+        )
+        if self.before_attention is not None:
+            context = self.before_attention(context, context_mask)
+            question = self.before_attention(question, question_mask)
+
+        attended, evidence = self.attend(context, question, *masks)
+        windows = attended
+        if self.after_attention is not None:
+            windows = self.after_attention(attended, context_mask)
+
+        if self.config.layout == "qanet":
+            first = self._model(self.resize(windows), context_mask)
+            second = self.model(first, context_mask)
+            third = self.model(second, context_mask)
+            return Reading(first, second, third, context, question, evidence, *masks, overlap)
+
+        modeled = self._model(windows, context_mask)
+        shortcut = windows if self.config.convolution_to_output else attended
+        return Reading(shortcut, modeled, modeled, context, question, evidence, *masks, overlap)
+
+    def _encode_contexts(self, batch: Batch, x: Tensor) -> Tensor:
+        """Once for all the questions on a context, if neither they nor dropout have touched it."""
+        if self.training or self.config.match_features or self.config.aligned_embeddings:
+            return self.encode(x, batch.context_mask)
+        _, copies, counts = batch.context.unique_consecutive(
+            return_inverse=True, return_counts=True, dim=0
+        )
+        distinct = counts.cumsum(0) - 1
+        return self.encode(x[distinct], batch.context_mask[distinct]).index_select(0, copies)
+
+    def _model(self, x: Tensor, mask: Tensor) -> Tensor:
+        x = self.model(x, mask)
+        return x if self.reread is None else self.reread(x, mask)
+
+
+def _convolution(config: ModelConfig, place: str, width: int) -> Convolution | None:
+    if config.convolution != place:
+        return None
+    return Convolution(config, width, config.convolution_kernel)

@@ -1,0 +1,1 @@
+"""The machine: its device, its memory, and keeping both busy."""

@@ -1,0 +1,33 @@
+"""How far one model's training has come. Reading it needs no torch."""
+
+from qa_models.evaluation.judge import Evaluation
+from qa_models.files.storage import Stored
+
+STATE = "state.safetensors"
+
+
+class Progress(Stored):
+    budget: int  # in training questions
+    questions: int = 0
+    seconds: float = 0
+    # Training steps alone. A run from before these were kept counts from where it resumed.
+    timed_seconds: float = 0
+    timed_questions: int = 0
+    reused_questions: int = 0  # of `questions`, the pretraining that another trial ran
+    evaluation_seconds: float = 0  # of the last one
+    evaluations: tuple[Evaluation, ...] = ()
+    diverged: bool = False
+
+    @property
+    def over(self) -> bool:
+        return self.diverged or self.questions >= self.budget
+
+    @property
+    def speed(self) -> float | None:
+        """Training questions per second."""
+        return self.timed_questions / self.timed_seconds if self.timed_seconds else None
+
+    @property
+    def best(self) -> Evaluation | None:
+        """The evaluation of the kept checkpoint."""
+        return max(self.evaluations, key=lambda evaluation: evaluation.score, default=None)
