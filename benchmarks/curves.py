@@ -39,7 +39,7 @@ def _curve(cell: Options, corpus: Corpus, judge: Judge) -> dict[str, Any]:
         while trainer.seen < milestone:
             trainer.step()
         trained = time.process_time()
-        probabilities = predict(trainer.average, corpus.vocabulary, corpus.dev)
+        probabilities = predict(trainer.average, corpus.inputs("dev"))
         point = judge.evaluate(probabilities, trainer.seen).model_dump()
         point |= {"training": trained - start, "evaluating": time.process_time() - trained}
         points.append({name: round(value, 3) for name, value in point.items()})

@@ -34,7 +34,7 @@ def train(name: str, folder: Path) -> None:
     for number in range(1, SNAPSHOTS + 1):
         while trainer.seen < trainer.budget * number // SNAPSHOTS:
             trainer.step()
-        probabilities = predict(trainer.average, corpus.vocabulary, corpus.dev)
+        probabilities = predict(trainer.average, corpus.inputs("dev"))
         header = Header(
             config=trainer.config,
             corpus=corpus.manifest.fingerprint,

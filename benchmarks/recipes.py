@@ -53,7 +53,7 @@ def _row(name: str, folder: Path, questions: int, scored: bool) -> list[str]:
         f"{_peak_bytes(trainer.device) / 1e9:.2f}",
     ]
     if scored:
-        probabilities = predict(trainer.average, corpus.vocabulary, corpus.dev)
+        probabilities = predict(trainer.average, corpus.inputs("dev"))
         evaluation = Judge(corpus).evaluate(probabilities, trainer.seen)
         row += [f"{evaluation.nll:.2f}", f"{evaluation.span_f1:.1f}"]
     return row

@@ -27,10 +27,10 @@ from qa_models.data.corpus import Corpus
 from qa_models.data.sources import open_corpus
 from qa_models.evaluation.inference import predict
 from qa_models.models.word.kernels.library import runs_on
-from qa_models.models.word.kernels.operations import product
 from qa_models.models.word.layers.attention import SelfAttention
 from qa_models.models.word.layers.recurrent import BiLSTM
 from qa_models.runtime.hardware import best_device, has_bfloat16
+from qa_models.runtime.linear import product
 from qa_models.training.trainer import Trainer
 
 COMPARED = ("bidaf", "bidaf-char-conv", "qanet-modified-2")
@@ -50,7 +50,7 @@ def _trainer(name: str, side: str, corpus: Path) -> Trainer | PlainTrainer:
 
 def _words(trainer: Trainer, steps: range) -> int:
     lengths = trainer.corpus.train.context_lengths
-    return sum(int(lengths[trainer.feeder.questions(step)].sum()) for step in steps)
+    return sum(int(lengths[trainer.phase.feeder.questions(step)].sum()) for step in steps)
 
 
 def _training(name: str, side: str, corpus: Path, seconds: float) -> float:
@@ -69,12 +69,13 @@ def _training(name: str, side: str, corpus: Path, seconds: float) -> float:
 
 def _prediction(name: str, side: str, corpus: Path, questions: int) -> float:
     trainer, opened = _trainer(name, side, corpus), Corpus(corpus)
-    sample, start = opened.dev.head(questions), time.perf_counter()
+    sample = opened.inputs("dev").only(np.arange(min(questions, len(opened.dev))))
+    start = time.perf_counter()
     if isinstance(trainer, PlainTrainer):
-        trainer.predict(sample)
+        trainer.predict(sample.split)
     else:
-        predict(trainer.average, opened.vocabulary, sample, bfloat16=trainer.bfloat16)
-    return len(sample) / (time.perf_counter() - start)
+        predict(trainer.average, sample, bfloat16=trainer.bfloat16)
+    return len(sample.split) / (time.perf_counter() - start)
 
 
 def _peak_speed(name: str, side: str, corpus: Path) -> float:

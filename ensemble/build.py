@@ -17,12 +17,13 @@ from qa_models.cli.command import say
 from qa_models.data.corpus import Corpus
 from qa_models.errors import writing
 from qa_models.evaluation.decoding import Spans, best_spans
-from qa_models.evaluation.inference import predict, restore
+from qa_models.evaluation.inference import predict
 from qa_models.evaluation.judge import Judge
 from qa_models.evaluation.predictions import submission
 from qa_models.files.spreadsheet import inert_slice
 from qa_models.files.storage import locked, write_whole
 from qa_models.training.checkpoint import OpenCheckpoint
+from qa_models.training.restoring import restore
 from search.records import ENSEMBLE, SECTION, SUMMARY
 from search.report.page import refresh_report
 
@@ -55,7 +56,7 @@ def build(
         if len(corpus.test):
             say(f"Answering {len(corpus.test):,} test questions with {len(chosen)} of them.")
             probabilities = average(
-                (weight, predict(restore(member.load()), corpus.vocabulary, corpus.test))
+                (weight, predict(restore(member.load()), corpus.inputs("test")))
                 for weight, member in chosen
             )
             spans = best_spans(probabilities, corpus.test.context_lengths)

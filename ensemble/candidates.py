@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from qa_models.cli.options import RUNS
-from qa_models.data.corpus import CORPUS, Corpus
+from qa_models.data.corpus import CORPUS, Corpus, Floats
 from qa_models.errors import InputError
-from qa_models.evaluation.decoding import Floats
 from qa_models.training.checkpoint import CHECKPOINT, OpenCheckpoint
 from search.plan import PLAN
 from search.records import TRIALS, trial_folder

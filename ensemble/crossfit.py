@@ -6,8 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ensemble.methods import Choices, Chooser, Method, Selection
-from qa_models.data.corpus import Ints
-from qa_models.evaluation.decoding import Floats
+from qa_models.data.corpus import Floats, Ints
 from search.ablation.intervals import Interval, article_interval
 
 FOLDS = 5

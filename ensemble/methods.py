@@ -9,8 +9,7 @@ import numpy as np
 from ensemble.greedy import bagged, best_prefix, ranking
 from ensemble.shortlist import Shortlist
 from ensemble.threshold import shrunk_threshold
-from qa_models.data.corpus import Ints
-from qa_models.evaluation.decoding import Floats
+from qa_models.data.corpus import Floats, Ints
 from qa_models.evaluation.judge import Judge, Outcomes
 
 Method = Literal["members", "greedy", "top-k", "single"]

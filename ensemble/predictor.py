@@ -15,8 +15,9 @@ from qa_models.data.squad import check_pair
 from qa_models.data.tokens import Tokenizer
 from qa_models.errors import InputError
 from qa_models.evaluation.decoding import best_spans, confidence
-from qa_models.evaluation.inference import predict, restore
+from qa_models.evaluation.inference import predict
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.training.restoring import restore
 from search.records import ENSEMBLE
 
 CHUNK_CHARACTERS = 1_000_000  # read at a time, which keeps memory flat

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ensemble.threshold import Fit, fit_threshold
-from qa_models.data.corpus import Ints
-from qa_models.evaluation.decoding import MAX_ANSWER_TOKENS, Floats
+from qa_models.data.corpus import MAX_ANSWER_TOKENS, Floats, Ints
 from qa_models.evaluation.judge import Judge
 
 SPANS = 32

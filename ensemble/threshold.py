@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qa_models.data.corpus import Ints
-from qa_models.evaluation.decoding import Floats
+from qa_models.data.corpus import Floats, Ints
 
 STEP, REACH = 0.1, 12
 THRESHOLDS = np.linspace(-REACH, REACH, round(2 * REACH / STEP) + 1).round(1)

@@ -7,9 +7,10 @@ import torch
 from benchmarks.gpu import errors, speed_without_waiting
 from qa_models.config.recipes import RECIPES, recipe
 from qa_models.data.corpus import Corpus
-from qa_models.evaluation.inference import predict, restore
+from qa_models.evaluation.inference import predict
 from qa_models.training import trainer as trainer_module
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.training.restoring import restore
 from qa_models.training.trial import Trial
 from tests.support import finish
 
@@ -58,5 +59,5 @@ def test_training_moves_between_gpu_and_cpu(prepared, tmp_path, monkeypatch, nam
     assert not finish(Trial(config, prepared, tmp_path / "trial")).progress.diverged
 
     checkpoint = Checkpoint.read(tmp_path / "trial" / CHECKPOINT)
-    on_cpu = predict(restore(checkpoint).cpu(), prepared.vocabulary, prepared.dev)
+    on_cpu = predict(restore(checkpoint).cpu(), prepared.inputs("dev"))
     np.testing.assert_allclose(on_cpu, checkpoint.dev_probabilities, atol=1e-4)

@@ -11,9 +11,10 @@ from qa_models.cli.train import MARKER, Plan
 from qa_models.config import Config, listed
 from qa_models.config.recipes import FIRST_EDITION, recipe
 from qa_models.data.corpus import Corpus
-from qa_models.evaluation.inference import predict, restore
+from qa_models.evaluation.inference import predict
 from qa_models.evaluation.predictions import read_predictions
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.training.restoring import restore
 from qa_models.training.trial import Trial
 from search.records import SUMMARY, Run
 from tests.support import ENSEMBLE, SEARCH, TRAIN, finish, read_rows, run
@@ -26,7 +27,7 @@ def test_checkpoints_predict_what_they_did(stored):
     paths = [*stored.rglob(CHECKPOINT), *stored.rglob("member-*")]
     assert len(paths) == 5
     for checkpoint in map(Checkpoint.read, paths):
-        again = predict(restore(checkpoint), corpus.vocabulary, corpus.dev)
+        again = predict(restore(checkpoint), corpus.inputs("dev"))
         np.testing.assert_allclose(again, checkpoint.dev_probabilities, atol=1e-6)
 
 

@@ -12,8 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from benchmarks.plain.bidaf import BiDAF
 from benchmarks.plain.qanet import QANet
 from qa_models.config import Config
-from qa_models.data.corpus import Corpus, Ints, Split, Vocabulary
-from qa_models.evaluation.decoding import Floats
+from qa_models.data.corpus import Corpus, Floats, Ints, Split, Vocabulary
 from qa_models.runtime.hardware import best_device
 from qa_models.training.optimization import centralise, learning_rate
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qa_models.data.corpus import Texts
-from qa_models.evaluation.decoding import Floats
+from qa_models.data.corpus import Floats, Texts
 from qa_models.evaluation.judge import F1, mean_scores
 from qa_models.evaluation.scoring import Scores
 

@@ -4,13 +4,30 @@ import argparse
 import shlex
 import shutil
 import sys
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qa_models.cli.command import say
+from qa_models.config import Config
+from qa_models.config.rules import FAMILY_OF, lacking
+from qa_models.errors import InputError
+
+if TYPE_CHECKING:
+    from qa_models.config.start import Start
+    from qa_models.data.corpus import Corpus
 
 RUNS = Path("runs")
 
 
 def add_training_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--from",
+        dest="start_from",
+        metavar="MODEL",
+        help="start from a Hugging Face encoder, by name or folder, or from a model of ours",
+    )
     parser.add_argument(
         "--data",
         metavar="DIR|demo",
@@ -21,7 +38,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
         "--vectors",
         type=Path,
         metavar="FILE",
-        help="word vectors as text, .gz or .zip (default: download GloVe)",
+        help="word vectors as text, .gz or .zip (default: download GloVe; --from needs none)",
     )
     parser.add_argument(
         "--out",
@@ -50,8 +67,33 @@ def _setting(text: str) -> tuple[str, str]:
 
 def settings(arguments: argparse.Namespace) -> dict[str, str]:
     """The configuration fields that the command line sets."""
-    named = {"epochs": arguments.epochs, "seed": arguments.seed}
+    named = {name: getattr(arguments, name) for name in ("start_from", "epochs", "seed")}
     return dict(arguments.set) | {key: value for key, value in named.items() if value is not None}
+
+
+def with_settings(config: Config, given: Mapping[str, str]) -> Config:
+    """An option of the other family is refused even at its default value."""
+    config = config.changed(given)
+    for name in given:
+        if FAMILY_OF.get(name, config.family) != config.family:
+            raise InputError(f"{name} needs {lacking(name, config)}")
+    return config
+
+
+def start_named(given: Mapping[str, object]) -> str | None:
+    name = given.get("start_from")
+    return None if name in (None, "none") else str(name)
+
+
+def open_data(
+    arguments: argparse.Namespace, config: Config, start: "Start | None", run: Path
+) -> "Corpus":
+    from qa_models.training.starts import corpus_for
+
+    corpus = corpus_for(config, start, arguments.data, arguments.vectors, run)
+    if arguments.vectors and config.start_from:
+        say(f"--vectors is not read, as {config.start_from} needs none.")
+    return corpus
 
 
 def output_folder(arguments: argparse.Namespace, name: str) -> Path:

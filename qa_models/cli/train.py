@@ -4,10 +4,21 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from qa_models.cli.command import DONE, FAILED, INTERRUPTED, Parser, run, say
-from qa_models.cli.options import add_training_options, output_folder, same_command, settings
+from qa_models.cli.options import (
+    add_training_options,
+    open_data,
+    output_folder,
+    same_command,
+    settings,
+    start_named,
+    with_settings,
+)
 from qa_models.config import Config, listed
 from qa_models.config.recipes import EDITION, FIRST_EDITION, RECIPES, recipe
+from qa_models.config.start import Start
 from qa_models.errors import InputError
 from qa_models.files.storage import Stored, check_output_folder, locked
 
@@ -21,15 +32,15 @@ class Plan(Stored):
     config: Config
     source: str  # the corpus's
     edition: int = FIRST_EDITION  # of the recipes
+    starts: dict[str, Start] = Field(default_factory=dict)  # by `start_from`
 
 
 def main() -> None:
     parser = Parser("qa-train", __doc__)
     parser.add_argument(
         "--recipe",
-        default="fast",
         metavar="NAME",
-        help="what to train; see --list (default: %(default)s)",
+        help="what to train; see --list (default: fast, or with --from what suits that model)",
     )
     parser.add_argument("--list", action="store_true", help="show the recipes and exit")
     add_training_options(parser)
@@ -46,21 +57,29 @@ def _list() -> int:
 
 
 def _train(arguments: argparse.Namespace) -> int:
-    recipe(arguments.recipe).changed(settings(arguments))  # to find a mistake before the data
-    folder = output_folder(arguments, arguments.recipe)
+    given = settings(arguments)
+    default = "pretrained" if start_named(given) else "fast"
+    folder = output_folder(arguments, arguments.recipe or default)
+    stored = Plan.read(folder / MARKER) if (folder / MARKER).exists() else None
+    edition, known = (stored.edition, stored.starts) if stored else (EDITION, {})
+    config = with_settings(_recipe(arguments.recipe, start_named(given), edition, known), given)
     check_output_folder(folder, MARKER)
 
-    from qa_models.data.sources import open_corpus
+    from qa_models.training.starts import describe, open_start
     from qa_models.training.trial import Trial
 
-    corpus = open_corpus(arguments.data, arguments.vectors, folder)
+    start, starts = None, {}
+    if config.start_from:
+        start = open_start(config.start_from, folder, known)
+        start.record.check(config)
+        starts = {config.start_from: start.record}
+    corpus = open_data(arguments, config, start.record if start else None, folder)
     with locked(folder):
-        edition = Plan.read(folder / MARKER).edition if (folder / MARKER).exists() else EDITION
-        config = recipe(arguments.recipe, edition).changed(settings(arguments))
-        _start_or_match(folder, Plan(config=config, source=corpus.manifest.source, edition=edition))
+        source = corpus.manifest.source
+        _start_or_match(folder, Plan(config=config, source=source, edition=edition, starts=starts))
         corpus = corpus.kept_in(folder)
-        trial = Trial(config, corpus, folder)
-        say(corpus.describe())
+        trial = Trial(config, corpus, folder, start=start and start.kept_in(folder))
+        say("\n".join([corpus.describe(), *(describe(*pair) for pair in starts.items())]))
         try:
             _follow(trial)
         except KeyboardInterrupt:
@@ -80,6 +99,14 @@ def _train(arguments: argparse.Namespace) -> int:
     return FAILED if trial.progress.diverged else DONE
 
 
+def _recipe(chosen: str | None, start: str | None, edition: int, known: dict[str, Start]) -> Config:
+    if start is None:
+        return recipe(chosen or "fast", edition)
+    from qa_models.training.locating import starting_recipe
+
+    return starting_recipe(start, chosen, edition, known)
+
+
 def _start_or_match(folder: Path, plan: Plan) -> None:
     if not (folder / MARKER).exists():
         plan.write(folder / MARKER)
@@ -96,7 +123,7 @@ def _follow(trial: "Trial") -> None:
 
     trainer = trial.trainer
     say(
-        f"Training {sum(p.numel() for p in trainer.model.parameters()):,} parameters on "
+        f"Training {sum(w.numel() for w in trainer.model.parameters() if w.requires_grad):,} parameters on "
         f"{trainer.device.type} in {'bfloat16' if trainer.bfloat16 else 'float32'}."
     )
     shown = 0

@@ -8,9 +8,15 @@ from pydantic import ValidationError, model_validator
 
 from qa_models.config.fields import spelled
 from qa_models.config.model import ModelConfig
-from qa_models.config.rules import NEEDS, Combination, default, objections
+from qa_models.config.rules import CONDITIONAL
+from qa_models.config.rules import Combination
+from qa_models.config.rules import default
+from qa_models.config.rules import lacking
+from qa_models.config.rules import objections
 from qa_models.config.training import TrainingConfig
-from qa_models.errors import InputError, first_problem, unknown
+from qa_models.errors import InputError
+from qa_models.errors import first_problem
+from qa_models.errors import unknown
 
 __all__ = ["Config", "ModelConfig", "TrainingConfig", "listed", "parsed"]
 
@@ -38,9 +44,9 @@ class Config(Combination):
         """As `changed`, but the options need not yet fit together."""
         with _refusing():
             draft = Combination.model_validate(dict(self) | _known(changes))
-        for name, need in NEEDS.items():
+        for name in CONDITIONAL:
             resettable = where_apt or name not in changes
-            if resettable and getattr(draft, name) != default(name) and not need.met(draft):
+            if resettable and getattr(draft, name) != default(name) and lacking(name, draft):
                 draft = draft.model_copy(update={name: default(name)})
         return draft
 

@@ -19,4 +19,4 @@ def spelled(value: object) -> str:
         return ",".join(map(spelled, value))
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return str(value).lower()
+    return value if isinstance(value, str) else str(value).lower()

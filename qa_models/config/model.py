@@ -1,4 +1,4 @@
-"""The options of the architecture."""
+"""The options of a word model's architecture."""
 
 from typing import Annotated, Literal, NamedTuple
 
@@ -106,7 +106,7 @@ class ModelConfig(Options):
     sentence_check: bool = False
     """Let that network compare the question with the likely answer's own sentence."""
     dropout: float = Field(0.2, ge=0, le=0.9)
-    """Dropout probability."""
+    """Dropout probability, in both families. An encoder's attention weights get none."""
     dropout_mask: Literal["element", "sequence"] = "element"
     """A mask for every position, or one for a whole sequence."""
 

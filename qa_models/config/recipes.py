@@ -145,6 +145,21 @@ _TINY = _FIRST_FAST.changed(
         "ema_decay": 0.95,
     }
 )
+_FINE_TUNED = Config(
+    family="pretrained",
+    start_from="cross-encoder/ms-marco-MiniLM-L12-v2",
+    dropout=0,
+    epochs=2,
+    batch_size=24,
+    excerpt_share=0.85,
+    unanswerable_weight=1.2,
+    optimizer="adamw",
+    weight_decay=0.01,
+    gradient_clip=1,
+    warmup_share=0.08,
+    decay_share=0.92,
+    ema_decay=0,
+)
 
 # A run records the edition of the recipes that it began with, and goes on with that one.
 FIRST_EDITION, EDITION = 1, 2
@@ -208,6 +223,7 @@ RECIPES = {
         Published(72.17, 61.54, 65.38, 95.25),
     ),
     "fast": Recipe("Ours, for the best score per unit of compute", _FAST),
+    "pretrained": Recipe("Ours, for fine-tuning the encoder that --from names", _FINE_TUNED),
     "tiny": Recipe("A small relative of fast, for the demo and the tests", _TINY),
 }
 PUBLISHED = {name: entry.published for name, entry in RECIPES.items() if entry.published}

@@ -1,15 +1,40 @@
 """Which combinations of options make sense."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
+from qa_models.config.family import FamilyConfig
 from qa_models.config.fields import spelled
 from qa_models.config.model import ModelConfig
 from qa_models.config.training import TrainingConfig
 
+ENCODER_RATE = 5e-5  # at the size of BERT-base
 
-class Combination(TrainingConfig, ModelConfig):
+
+class Combination(TrainingConfig, ModelConfig, FamilyConfig):
     """Values that are each valid, but are not yet known to fit together."""
+
+    def in_effect(self, name: str) -> Any:
+        return (
+            ENCODER_RATE if name == "learning_rate" and self.sized_rate else super().in_effect(name)
+        )
+
+    @property
+    def sized_rate(self) -> bool:
+        """Whether the rate is left to the size of an encoder."""
+        return (
+            self.family == "pretrained" and not self.learning_rate and self.optimizer != "adadelta"
+        )
+
+
+ARCHITECTURE = [name for name in ModelConfig.model_fields if name != "dropout"]
+# The options that only one family has.
+FAMILY_OF = {
+    **dict.fromkeys(
+        [*ARCHITECTURE, "pretraining", "pretraining_share", "pretraining_rate"], "word"
+    ),
+    **dict.fromkeys(["dropped_layers", "frozen_layers", "frozen_embeddings"], "pretrained"),
+}
 
 
 class Need(NamedTuple):
@@ -79,6 +104,16 @@ NEEDS = {
 }
 
 
+def lacking(name: str, config: Combination) -> str | None:
+    """What an option needs, if it has no effect in this configuration."""
+    if FAMILY_OF.get(name, config.family) != config.family:
+        return f"family={FAMILY_OF[name]}, and this model is of family={config.family}"
+    return NEEDS[name].wording if name in NEEDS and not NEEDS[name].met(config) else None
+
+
+CONDITIONAL = [*(name for name in FAMILY_OF if name not in NEEDS), *NEEDS]
+
+
 def default(name: str) -> object:
     return Combination.model_fields[name].default
 
@@ -95,9 +130,11 @@ def choices(name: str) -> tuple[object, ...]:
 
 def objections(config: Combination) -> Iterator[str]:
     """Each reason why these options do not fit together, naming the fields."""
-    for name, need in NEEDS.items():
-        if getattr(config, name) != default(name) and not need.met(config):
-            yield f"{name}={spelled(getattr(config, name))} needs {need.wording}"
+    for name in CONDITIONAL:
+        if getattr(config, name) != default(name) and (need := lacking(name, config)):
+            yield f"{name}={spelled(getattr(config, name))} needs {need}"
+    if config.family == "pretrained" and config.start_from is None:
+        yield "family=pretrained needs start_from, which --from sets"
     if config.convolution_kernel % 2 == 0:
         yield f"convolution_kernel must be odd, not {config.convolution_kernel}"
     if config.decay_share and config.drop_share:

@@ -27,7 +27,7 @@ class TrainingConfig(Options):
     excerpt_share: float = Field(0, ge=0, le=1)
     """The share of steps that read only a context's answer and the sentences like its question."""
     excerpt_tokens: int = Field(64, ge=8, le=1000)
-    """The length of such an excerpt."""
+    """The length of such an excerpt, in words or in an encoder's own tokens."""
     unanswerable_weight: float = Field(1, gt=0, le=100)
     """What an unanswerable question counts for in the loss. An answerable one counts for 1."""
     soft_loss_weight: float = Field(0, ge=0, le=100)
@@ -36,7 +36,9 @@ class TrainingConfig(Options):
     optimizer: Literal["adadelta", "adam", "adamw", "muon"] = "adadelta"
     """Each has its own usual rate and decay. Muon leaves all but large matrices to AdamW."""
     learning_rate: float | None = Field(None, gt=0)
-    """The peak rate. `none` means 0.5 for Adadelta and 0.002 for the others."""
+    """The peak rate. `none` is 0.5 for Adadelta; else 0.002, or what suits an encoder's size."""
+    rate_scale: float = Field(1, gt=0, le=100)
+    """Multiplies that rate, so that one axis suits models whose usual rates differ."""
     weight_decay: float | None = Field(None, ge=0)
     """Decay of weight matrices. `none` means 0.05 for AdamW, 0.1 for Muon and 0 for the others."""
     beta1: float = Field(0.9, ge=0, lt=1)
@@ -52,6 +54,8 @@ class TrainingConfig(Options):
 
     warmup_steps: int = Field(0, ge=0)
     """Steps over which the rate rises from zero, counted from the end of any pretraining."""
+    warmup_share: float = Field(0, ge=0, le=1)
+    """The same as a share of the budget. With both, the slower rise holds."""
     decay_share: float = Field(0, ge=0, le=1)
     """The last share of the budget, over which the rate falls linearly to zero."""
     drop_share: float = Field(0, ge=0, le=1)

@@ -3,9 +3,11 @@
 Every context and question starts with the NULL token. A context's position 0 means "no answer".
 """
 
+import hashlib
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -19,9 +21,11 @@ from qa_models.files.storage import Stored, whole_folder
 PADDING, NULL, FIRST_WORD = 0, 1, 2  # word ids
 WORD_CHARACTERS = 16
 ALPHABET = 512
+MAX_ANSWER_TOKENS = 15
 CORPUS, MANIFEST = "corpus", "corpus.json"
 
 Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
 SplitName = Literal["train", "dev", "test"]
 
 
@@ -82,15 +86,23 @@ class Split(_Arrays):
         """[questions]"""
         return np.diff(self.question_bounds)
 
-    def head(self, questions: int) -> Self:
-        """The first so many questions."""
+    def only(self, questions: Ints) -> Self:
+        """These questions, in this order. The contexts stay as they are."""
+        lengths = self.question_lengths[questions]
+        bounds = np.concatenate([[0], np.cumsum(lengths)])
+        shifts = np.repeat(self.question_bounds[questions] - bounds[:-1], lengths)
         return replace(
             self,
-            question_bounds=self.question_bounds[: questions + 1],
-            context_of=self.context_of[:questions],
-            article_of=self.article_of[:questions],
-            span=self.span[:questions],
+            question_words=self.question_words[np.arange(bounds[-1]) + shifts],
+            question_bounds=bounds,
+            context_of=self.context_of[questions],
+            article_of=self.article_of[questions],
+            span=self.span[questions],
         )
+
+    def sample(self, questions: int) -> Ints:
+        """So many questions, or all, evenly spaced and so from every article."""
+        return np.linspace(0, len(self), min(questions, len(self)), endpoint=False).astype(int)
 
     def characters_of(self, question: int, first: int, last: int) -> tuple[int, int]:
         """Where the tokens `first` to `last` lie in the text of a question's context."""
@@ -99,12 +111,35 @@ class Split(_Arrays):
 
 
 class Texts(Stored):
-    """What scoring and a submission need of dev or test, in the order of its arrays."""
+    """A split as it was written, in the order of its arrays. Training has no ids or answers."""
 
     ids: list[str]
     questions: list[str]
     contexts: list[str]
     answers: list[list[str]]
+
+    def only(self, questions: Ints) -> Self:
+        lists = {name: getattr(self, name) for name in ("ids", "questions", "answers")}
+        kept = {name: [rows[n] for n in questions] for name, rows in lists.items() if rows}
+        return self.model_copy(update=kept)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A split as models read it: a word model by its words, and an encoder by its texts."""
+
+    split: Split
+    vocabulary: Vocabulary
+    read_texts: Callable[[], Texts]
+
+    @cached_property
+    def texts(self) -> Texts:
+        return self.read_texts()
+
+    def only(self, questions: Ints) -> "Inputs":
+        return Inputs(
+            self.split.only(questions), self.vocabulary, lambda: self.texts.only(questions)
+        )
 
 
 class Words(Stored):
@@ -137,8 +172,23 @@ class Corpus:
     def vector_size(self) -> int:
         return self.vocabulary.vectors.shape[1]
 
-    def texts(self, name: Literal["dev", "test"]) -> Texts:
+    @property
+    def has_training_texts(self) -> bool:
+        """A corpus of format 1 has the training words alone."""
+        return (self.folder / "train.json").exists()
+
+    @cached_property
+    def dev_digest(self) -> str:
+        """Equal where the text, the labels and the positions of dev are."""
+        texts = self.texts("dev").model_dump_json(exclude={"format", "ids"}).encode()
+        places = self.dev.context_offsets.tobytes() + self.dev.context_of.tobytes()
+        return hashlib.sha256(texts + places).hexdigest()
+
+    def texts(self, name: SplitName) -> Texts:
         return Texts.read(self.folder / f"{name}.json")
+
+    def inputs(self, name: SplitName) -> Inputs:
+        return Inputs(getattr(self, name), self.vocabulary, partial(self.texts, name))
 
     def kept_in(self, run: Path) -> "Corpus":
         """The run's own copy, made on first use, so that a run outlives the cache."""
@@ -152,10 +202,11 @@ class Corpus:
     def describe(self) -> str:
         counts, left_out = self.manifest.questions, self.manifest.left_out
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+        covered = f"; {self.manifest.vector_coverage:.1%} of training tokens have a vector"
         summary = (
             f"{'Demo data' if self.manifest.demo else 'Data'}: {counts['train']:,} training, "
-            f"{counts['dev']:,} dev and {counts['test']:,} test questions; "
-            f"{self.manifest.vector_coverage:.1%} of training tokens have a vector.\n"
+            f"{counts['dev']:,} dev and {counts['test']:,} test questions"
+            f"{covered if self.vector_size else ''}.\n"
             f"Training questions left out: {reasons or 'none'}."
         )
         return "\n".join([summary, *self.manifest.notes])

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from qa_models.data.corpus import ALPHABET, NULL, WORD_CHARACTERS, Ints, Split, Vocabulary
+from qa_models.data.corpus import ALPHABET, NULL, WORD_CHARACTERS, Ints, Split, Texts, Vocabulary
 from qa_models.data.tokens import Tokens
 
 STEM_LETTERS = 5
@@ -17,7 +17,7 @@ RESERVED = ("", "")  # the words of PADDING and NULL
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    question: list[str]
+    question: Tokens
     context: Tokens
     span: tuple[int, int] | None = None  # as in `Split`; None if unknown
     article: int = 0
@@ -29,7 +29,7 @@ def contexts_of(examples: Sequence[Example]) -> dict[str, Tokens]:
 
 
 def word_counts(examples: Sequence[Example]) -> Counter[str]:
-    texts = [c.words for c in contexts_of(examples).values()] + [e.question for e in examples]
+    texts = [c.words for c in contexts_of(examples).values()] + [e.question.words for e in examples]
     return Counter(chain.from_iterable(texts))
 
 
@@ -53,7 +53,7 @@ def make_split(examples: Sequence[Example], words: Sequence[str]) -> Split:
     contexts = contexts_of(examples)
     numbers = {text: number for number, text in enumerate(contexts)}
     context_words, context_bounds = _end_to_end([c.words for c in contexts.values()], ids)
-    question_words, question_bounds = _end_to_end([e.question for e in examples], ids)
+    question_words, question_bounds = _end_to_end([e.question.words for e in examples], ids)
     starts = chain.from_iterable([0, *context.starts] for context in contexts.values())
     ends = chain.from_iterable([0, *context.ends] for context in contexts.values())
     spans = [example.span or (Split.UNKNOWN, Split.UNKNOWN) for example in examples]
@@ -67,6 +67,11 @@ def make_split(examples: Sequence[Example], words: Sequence[str]) -> Split:
         article_of=np.array([example.article for example in examples], np.int32),
         span=np.array(spans, np.int32).reshape(-1, 2),
     )
+
+
+def make_texts(examples: Sequence[Example]) -> Texts:
+    questions = [example.question.text for example in examples]
+    return Texts(ids=[], questions=questions, contexts=list(contexts_of(examples)), answers=[])
 
 
 def _character_id(character: str) -> int:

@@ -26,7 +26,7 @@ def tokenize(
     for question in tqdm(questions, f"Tokenising {name}", leave=False, disable=None):
         context, place = context_of(question.context), place_answer(question)
         span = _span(context, place) if question.answers else _NO_ANSWER
-        examples.append(Example(tokenizer(question.text).words, context, span, question.article))
+        examples.append(Example(tokenizer(question.text), context, span, question.article))
         if span is None:
             lost.append(question.id)
         elif place and place.repaired:
@@ -60,7 +60,7 @@ def fit_for_training(
             return "with answers and is_impossible at odds"
         if not example.context.words:
             return "with an empty context"
-        if len(example.question) > MAX_TRAINING_QUESTION:
+        if len(example.question.words) > MAX_TRAINING_QUESTION:
             return f"with a question of over {MAX_TRAINING_QUESTION} tokens"
         return None
 
@@ -85,7 +85,7 @@ def in_windows(examples: Sequence[Example]) -> list[Example]:
         if context.text not in parts:
             pieces = [context.part(window.read) for window in layout]
             parts[context.text] = [(p, set(map(str.lower, p.words))) for p in pieces]
-        asked, empty = set(map(str.lower, example.question)), []
+        asked, empty = set(map(str.lower, example.question.words)), []
         for window, (part, words) in zip(layout, parts[context.text], strict=True):
             start, stop = window.read.start, window.read.stop
             if first - 1 in window.core:

@@ -7,7 +7,7 @@ Shapes: B questions, C context positions, Q question positions.
 
 import numpy as np
 
-from qa_models.data.corpus import PADDING, Ints, Vocabulary
+from qa_models.data.corpus import PADDING, Floats, Ints, Vocabulary
 from qa_models.data.sentences import ends_sentence
 
 _NOISE = 2  # on a sentence's likeness, so that each epoch sees other excerpts
@@ -23,9 +23,21 @@ def excerpts(
     rng: np.random.Generator,
 ) -> tuple[Ints, Ints]:
     """Contexts [B, tokens] with their words in order, and where the answers [B, 2] now lie."""
-    size, length = context.shape
-    if length <= tokens:
+    if context.shape[1] <= tokens:
         return context, span
+    order = np.argpartition(
+        -priorities(vocabulary, context, question, span, rng), tokens - 1, axis=1
+    )
+    kept = np.sort(order[:, :tokens], axis=1)
+    moved = (kept[:, None] <= span[..., None]).sum(axis=2) - 1
+    return np.take_along_axis(context, kept, axis=1), moved
+
+
+def priorities(
+    vocabulary: Vocabulary, context: Ints, question: Ints, span: Ints, rng: np.random.Generator
+) -> Floats:
+    """[B, C]. An excerpt of any length keeps the positions with the highest."""
+    length = context.shape[1]
     ends = ends_sentence(vocabulary.characters[:, :2][context])
     sentence = ends.cumsum(axis=1) - ends  # [B, C]
     likeness = _likeness(vocabulary, context, question, sentence)
@@ -39,10 +51,7 @@ def excerpts(
     around = (first <= sentence) & (sentence <= last)
     priority = np.where(around, _CERTAIN - distance - places / length, priority)
     priority[:, 0], priority[context == PADDING] = np.inf, -np.inf
-
-    kept = np.sort(np.argpartition(-priority, tokens - 1, axis=1)[:, :tokens], axis=1)
-    moved = (kept[:, None] <= span[..., None]).sum(axis=2) - 1
-    return context[np.arange(size)[:, None], kept], moved
+    return priority
 
 
 def _likeness(vocabulary: Vocabulary, context: Ints, question: Ints, sentence: Ints) -> np.ndarray:

@@ -1,8 +1,9 @@
 """Vectors by word: a corpus's own, and those of common words that it lacks."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,16 @@ from qa_models.errors import InputError
 
 COMMON_WORDS = 100_000  # vector files list the commonest first
 OWN, COMMON = "vocabulary", "vocabulary.common"
+
+
+class Borrowed(NamedTuple):
+    """In place of a file of vectors: those of a model that is trained further, or none at all."""
+
+    label: str  # for the digest of a corpus's sources
+    folder: Callable[[], Path] | None = None  # asked for only if a corpus has to be prepared
+
+
+NO_VECTORS = Borrowed("no vectors")
 
 
 def look_up(known: Mapping[str, Vector], words: Sequence[str]) -> NDArray[np.float16]:

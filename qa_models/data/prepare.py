@@ -1,26 +1,27 @@
 """Turning files of questions and word vectors into a corpus."""
 
-import hashlib
-from collections.abc import Iterable
 from pathlib import Path
+
+import numpy as np
 
 from qa_models.data.corpus import FIRST_WORD, MANIFEST, Manifest, SplitName, Texts, Words
 from qa_models.data.encoding import (
     RESERVED,
     Example,
-    contexts_of,
     make_split,
+    make_texts,
     make_vocabulary,
     word_counts,
 )
 from qa_models.data.examples import fit_for_training, in_windows, tokenize
-from qa_models.data.lexicon import COMMON_WORDS, OWN, look_up, save_common
+from qa_models.data.lexicon import COMMON_WORDS, OWN, Borrowed, load_lexicon, look_up, save_common
 from qa_models.data.splits import SourceFiles, read_splits
 from qa_models.data.squad import Question
 from qa_models.data.tokens import Tokenizer
-from qa_models.data.vectors import read_vectors
+from qa_models.data.vectors import Vector, read_vectors
 from qa_models.data.windows import LONGEST_WHOLE
 from qa_models.errors import InputError
+from qa_models.files.storage import digest
 
 
 def prepare(files: SourceFiles, folder: Path, *, source: str, demo: bool) -> None:
@@ -49,7 +50,7 @@ def prepare(files: SourceFiles, folder: Path, *, source: str, demo: bool) -> Non
     rest = [word for word in word_counts(splits["dev"] + splits["test"]) if word not in counts]
     words = [*RESERVED, *(word for word, _ in counts.most_common()), *rest]
     own = set(words[FIRST_WORD:])
-    known = read_vectors(files.vectors, own | set(map(str.lower, own)), first=COMMON_WORDS)
+    known = _vectors(files.vectors, own | set(map(str.lower, own)))
     vectors = look_up(known, words)
     make_vocabulary(words, vectors).save(folder, OWN)
     Words(words=words).write(folder / f"{OWN}.json")
@@ -58,9 +59,13 @@ def prepare(files: SourceFiles, folder: Path, *, source: str, demo: bool) -> Non
         if name != "train":
             _texts(questions[name], examples).write(folder / f"{name}.json")
 
-    # Without the common words, which no training or dev score depends on.
+    # Without the common words, on which no training or dev score depends, and without the
+    # training texts, which the words and their offsets stand for.
     fingerprint = digest(sorted(folder.iterdir()))
-    save_common(folder, {word: vector for word, vector in known.items() if word not in own})
+    make_texts(splits["train"]).write(folder / "train.json")
+    save_common(
+        folder, {word: vector for word, vector in known.items() if word and word not in own}
+    )
     covered = (counts[word] for word, row in zip(words, vectors, strict=True) if row.any())
     Manifest(
         source=source,
@@ -74,19 +79,14 @@ def prepare(files: SourceFiles, folder: Path, *, source: str, demo: bool) -> Non
     ).write(folder / MANIFEST)
 
 
-def digest(paths: Iterable[Path], label: str = "") -> str:
-    """A short name for the content of these files, in this order."""
-    whole = hashlib.sha256(label.encode())
-    for path in paths:
-        with path.open("rb") as file:
-            whole.update(hashlib.file_digest(file, "sha256").digest())
-    return whole.hexdigest()[:20]
-
-
 def _texts(questions: list[Question], examples: list[Example]) -> Texts:
-    return Texts(
-        ids=[question.id for question in questions],
-        questions=[question.text for question in questions],
-        contexts=list(contexts_of(examples)),
-        answers=[[answer.text for answer in question.answers] for question in questions],
-    )
+    answers = [[answer.text for answer in question.answers] for question in questions]
+    labels = {"ids": [question.id for question in questions], "answers": answers}
+    return make_texts(examples).model_copy(update=labels)
+
+
+def _vectors(source: Path | Borrowed, wanted: set[str]) -> dict[str, Vector]:
+    if isinstance(source, Path):
+        return read_vectors(source, wanted, first=COMMON_WORDS)
+    # An encoder's corpus has vectors of no width.
+    return load_lexicon(source.folder()) if source.folder else {"": np.zeros(0, np.float16)}

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -9,36 +10,40 @@ from filelock import FileLock
 from qa_models.data.corpus import CORPUS, MANIFEST, Corpus
 from qa_models.data.demo import write_demo
 from qa_models.data.documents import SUFFIXES, check_size, suffix_of
-from qa_models.data.prepare import digest, prepare
+from qa_models.data.lexicon import Borrowed
+from qa_models.data.prepare import prepare
 from qa_models.data.splits import SourceFiles
 from qa_models.errors import InputError, reading, writing
-from qa_models.files.storage import cache_folder, whole_folder
+from qa_models.files.storage import cache_folder, digest, whole_folder
 
 # Raise this when the same files would be prepared differently, so that caches are not reused.
-PREPARATION = 2
+PREPARATION = 3
 _SHARD = re.compile(r"(.*)-\d+-of-(\d+)\b")  # as in train-00000-of-00002.parquet
 
 
-def open_corpus(data: str | None, vectors: Path | None, run: Path | None = None) -> Corpus:
+def open_corpus(
+    data: str | None, vectors: Path | Borrowed | None, run: Path | None = None
+) -> Corpus:
     """`data` is "demo", a folder of splits, a training file, a corpus, or None to download.
 
     A `run` that was begun on the same files goes on with its own copy, however it was prepared.
     """
     prepared = data is not None and data != "demo" and Path(data, MANIFEST).is_file()
-    if vectors is not None and (prepared or data == "demo"):
+    if isinstance(vectors, Path) and (prepared or data == "demo"):
         raise InputError(f"--data {data} brings its own vectors; leave --vectors out")
     if data is not None and prepared:
         return Corpus(Path(data))
     if data == "demo":
         with tempfile.TemporaryDirectory() as folder:
-            return _cached(write_demo(Path(folder)), run, demo=True)
+            files = write_demo(Path(folder))
+            return _cached(replace(files, vectors=vectors or files.vectors), run, demo=True)
     return _cached(_source_files(data, vectors), run, demo=False)
 
 
-def _source_files(data: str | None, vectors: Path | None) -> SourceFiles:
-    from qa_models.data import download  # likewise
+def _source_files(data: str | None, vectors: Path | Borrowed | None) -> SourceFiles:
+    from qa_models.data import download  # a bare GPU image lacks what it imports
 
-    if vectors is not None and not vectors.is_file():
+    if isinstance(vectors, Path) and not vectors.is_file():
         raise InputError(f"--vectors {vectors}: no such file")
     downloads = cache_folder() / "downloads"
     if data is None:
@@ -76,13 +81,16 @@ def _find(folder: Path, start: str) -> list[Path]:
 def _cached(files: SourceFiles, run: Path | None, *, demo: bool) -> Corpus:
     splits = files.train, files.dev, files.test
     paths = [path for shards in splits for path in shards]
-    for path in [*paths, files.vectors]:
+    vectors = [files.vectors] if isinstance(files.vectors, Path) else []
+    for path in [*paths, *vectors]:
         with reading(path):
             path.open("rb").close()
     for path in paths:
         check_size(path, path.stat().st_size)  # before the time that its digest would take
     counts = [len(shards) for shards in splits]
-    source = digest([*paths, files.vectors], label="" if counts == [1, 1, 1] else str(counts))
+    label = "" if counts == [1, 1, 1] else str(counts)
+    label += files.vectors.label if isinstance(files.vectors, Borrowed) else ""
+    source = digest([*paths, *vectors], label)
     if run is not None and (run / CORPUS).exists():
         kept = Corpus(run / CORPUS)
         if kept.manifest.source == source:

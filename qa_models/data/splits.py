@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from qa_models.data.corpus import SplitName
+from qa_models.data.lexicon import Borrowed
 from qa_models.data.squad import Question, read_labelled, read_questions
 from qa_models.errors import InputError
 
@@ -21,7 +22,7 @@ class SourceFiles:
     train: Sequence[Path]
     dev: Sequence[Path]
     test: Sequence[Path]
-    vectors: Path
+    vectors: Path | Borrowed
 
 
 def read_splits(files: SourceFiles) -> tuple[dict[SplitName, list[Question]], list[str]]:

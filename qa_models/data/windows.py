@@ -10,18 +10,21 @@ WINDOW, OVERLAP = 399, 128  # with NULL in front, a window fills 400 positions
 
 
 class Window(NamedTuple):
-    """Ranges of a context's words. Each word is in one core, of the window most centred on it."""
+    """Ranges of a context's tokens. Each token is in one core, of the window most centred on it."""
 
     read: range
     core: range
 
 
-def windows(length: int) -> list[Window]:
-    """Of equal size and evenly spaced, for a context of more than WINDOW words."""
-    count = -((length - OVERLAP) // -(WINDOW - OVERLAP))
-    starts = np.linspace(0, length - WINDOW, count).round().astype(int).tolist()
-    seams = [0, *((start + WINDOW + next) // 2 for start, next in pairwise(starts)), length]
+def windows(length: int, size: int = WINDOW) -> list[Window]:
+    """Of equal size and evenly spaced. They overlap by OVERLAP, or by half if they are small."""
+    if length <= size:
+        return [Window(range(length), range(length))]
+    overlap = min(OVERLAP, size // 2)
+    count = -((length - overlap) // -(size - overlap))
+    starts = np.linspace(0, length - size, count).round().astype(int).tolist()
+    seams = [0, *((start + size + next) // 2 for start, next in pairwise(starts)), length]
     return [
-        Window(range(start, start + WINDOW), range(*core))
+        Window(range(start, start + size), range(*core))
         for start, core in zip(starts, pairwise(seams), strict=True)
     ]

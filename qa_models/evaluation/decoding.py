@@ -5,15 +5,11 @@ laid end to end in the split's order, with no padding. Models of any family can 
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qa_models.data.corpus import Ints, Split
-
-MAX_ANSWER_TOKENS = 15
-Floats = NDArray[np.floating[Any]]
+from qa_models.data.corpus import MAX_ANSWER_TOKENS, Floats, Ints, Split
 
 _TINY = 1e-300
 

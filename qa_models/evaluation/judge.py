@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from qa_models.data.corpus import Corpus, Split
-from qa_models.evaluation.decoding import Floats, Spans, best_spans, best_threshold
+from qa_models.data.corpus import Corpus, Floats, Ints, Split
+from qa_models.evaluation.decoding import Spans, best_spans, best_threshold
 from qa_models.evaluation.scoring import Scores, score_answer
 from qa_models.files.storage import Stored
 
@@ -27,6 +27,7 @@ class Evaluation(BaseModel):
     avna: float
     tuned_f1: float  # with the no-answer threshold that suits dev best
     span_f1: float  # of the best span, on the answerable questions
+    sample: int | None = None  # the dev questions scored, if not all; then no checkpoint is kept
 
     @property
     def score(self) -> float:
@@ -81,11 +82,13 @@ def nll(probabilities: Floats, split: Split) -> float:
 
 
 class Judge:
-    """Holds dev's labels, and remembers what each span that it has seen scored."""
+    """Holds the labels of dev, or of some of its `questions`, and remembers what spans scored."""
 
-    def __init__(self, corpus: Corpus) -> None:
-        self.split = corpus.dev
-        self._texts = corpus.texts("dev")
+    def __init__(self, corpus: Corpus, questions: Ints | None = None) -> None:
+        dev = corpus.inputs("dev")
+        self.inputs = dev if questions is None else dev.only(questions)
+        self.split, self._texts = self.inputs.split, self.inputs.texts
+        self._sample = len(self.split) if len(self.split) < len(corpus.dev) else None
         self._training_questions = len(corpus.train)
         self._abstaining = np.array([score_answer("", gold) for gold in self._texts.answers])
         self._answerable = np.array([bool(gold) for gold in self._texts.answers])
@@ -115,6 +118,7 @@ class Judge:
             **mean_scores(outcomes.at(0))._asdict(),
             tuned_f1=outcomes.tuned()[1],
             span_f1=outcomes.answering[answerable, F1].sum() / max(1, answerable.sum()),
+            sample=self._sample,
         )
 
     def by_article(self, probabilities: Floats) -> ByArticle:

@@ -1,10 +1,11 @@
 """Stored files: written whole and then renamed, versioned, and locked against a second writer."""
 
+import hashlib
 import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -14,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from qa_models.errors import InputError, reading, writing
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Stored(BaseModel):
@@ -114,3 +115,21 @@ def locked(folder: Path, name: str = ".lock") -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def copy_whole(source: Path, target: Path) -> None:
+    """Unless `target` exists. It gets its name only once it is whole."""
+    if not target.exists():
+        with reading(source):
+            content = source.read_bytes()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(target, content, writer=str(os.getpid()))
+
+
+def digest(paths: Iterable[Path], label: str = "") -> str:
+    """A short name for the content of these files, in this order."""
+    whole = hashlib.sha256(label.encode())
+    for path in paths:
+        with path.open("rb") as file:
+            whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()[:20]

@@ -2,17 +2,15 @@
 
 import torch
 
-from qa_models.config import TrainingConfig
-
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def trains_in_bfloat16(config: TrainingConfig, device: torch.device) -> bool:
+def trains_in_bfloat16(precision: str, device: torch.device) -> bool:
     """By default only with native instructions: emulated bfloat16 is slower than float32."""
-    if config.precision != "auto":
-        return config.precision == "bfloat16"
+    if precision != "auto":
+        return precision == "bfloat16"
     return has_bfloat16(device)
 
 

@@ -1,24 +1,23 @@
 """A kept model: one safetensors file with its configuration, weights, scores and dev output."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from safetensors.numpy import save
 
 from qa_models.config import Config
-from qa_models.errors import InputError, reading
-from qa_models.evaluation.decoding import Floats
+from qa_models.config.start import Start
+from qa_models.data.corpus import Floats
 from qa_models.evaluation.judge import Evaluation
 from qa_models.files.storage import Stored, write_whole
+from qa_models.files.tensors import HEADER, damage_named
 
-CHECKPOINT = "checkpoint.safetensors"
-_HEADER, _WEIGHTS, _DEV = "spansearch", "weights.", "dev_probabilities"
+CHECKPOINT, TRIALS = "checkpoint.safetensors", "trials"
+_WEIGHTS, _DEV = "weights.", "dev_probabilities"
 
 
 class Header(Stored):
@@ -26,19 +25,20 @@ class Header(Stored):
     corpus: str  # its fingerprint
     vector_size: int
     evaluation: Evaluation
+    start: Start | None = None  # of an encoder, it holds the frozen weights and the tokenizer
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     header: Header
-    weights: dict[str, Floats]  # the moving average
+    weights: dict[str, Floats]  # those that learned, averaged if the model was
     dev_probabilities: Floats
 
     def write(self, path: Path) -> None:
         arrays = {_WEIGHTS + name: weight for name, weight in self.weights.items()}
         arrays[_DEV] = self.dev_probabilities
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-        write_whole(path, save(contiguous, {_HEADER: self.header.model_dump_json()}))
+        write_whole(path, save(contiguous, {HEADER: self.header.model_dump_json()}))
 
     @staticmethod
     def read(path: Path) -> "Checkpoint":
@@ -50,7 +50,7 @@ class OpenCheckpoint:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with _damage_named(path):
+        with damage_named(path):
             self._file = safe_open(path, "numpy")
             self.header = _header(self._file)
 
@@ -67,21 +67,16 @@ def read_header(path: Path) -> Header:
     return OpenCheckpoint(path).header
 
 
+def homes_of(path: Path) -> list[Path]:
+    """The folders that may hold what a checkpoint needs: its own, and a trial's run."""
+    folder = path.resolve().parent
+    return [folder, folder.parents[1]] if folder.parent.name == TRIALS else [folder]
+
+
+def vectors_folder(header: Header) -> str:
+    """In a saved model whose members have different word vectors."""
+    return f"vectors-{header.corpus}"
+
+
 def _header(file: Any) -> Header:
-    return Header.model_validate(json.loads((file.metadata() or {}).get(_HEADER, "{}")))
-
-
-@contextmanager
-def opened(path: Path, framework: str = "numpy") -> Iterator[Any]:
-    """A safetensors file, with damage reported as bad input."""
-    with _damage_named(path), safe_open(path, framework) as file:
-        yield file
-
-
-@contextmanager
-def _damage_named(path: Path) -> Iterator[None]:
-    try:
-        with reading(path):
-            yield
-    except SafetensorError as error:
-        raise InputError(f"{path} is cut off or damaged: {error}") from error
+    return Header.model_validate(json.loads((file.metadata() or {}).get(HEADER, "{}")))

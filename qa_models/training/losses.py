@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from qa_models.config import TrainingConfig
-from qa_models.models.word.layers.spans import SpanDistribution
+from qa_models.models.family import SpanDistribution
 
 
 def answer_loss(config: TrainingConfig, spans: SpanDistribution, gold: Tensor) -> Tensor:

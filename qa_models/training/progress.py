@@ -14,7 +14,7 @@ class Progress(Stored):
     timed_seconds: float = 0
     timed_questions: int = 0
     reused_questions: int = 0  # of `questions`, the pretraining that another trial ran
-    evaluation_seconds: float = 0  # of the last one
+    evaluation_seconds: float = 0  # of all of dev, as the last one suggests
     evaluations: tuple[Evaluation, ...] = ()
     diverged: bool = False
 
@@ -29,5 +29,9 @@ class Progress(Stored):
 
     @property
     def best(self) -> Evaluation | None:
-        """The evaluation of the kept checkpoint."""
-        return max(self.evaluations, key=lambda evaluation: evaluation.score, default=None)
+        """The evaluation of the kept checkpoint or, if there is none, the best on a sample."""
+        return max(self.evaluations, key=lambda e: (not e.sample, e.score), default=None)
+
+    @property
+    def has_checkpoint(self) -> bool:
+        return any(not evaluation.sample for evaluation in self.evaluations)

@@ -8,7 +8,7 @@ from filelock import FileLock, Timeout
 from safetensors.torch import save
 
 from qa_models.files.storage import lock_of, write_whole
-from qa_models.training.checkpoint import opened
+from qa_models.files.tensors import opened
 from qa_models.training.trainer import Trainer
 
 # Pretraining reads none of these. Any other option, a new one too, makes a different set-up.
@@ -18,7 +18,7 @@ TASK_OPTIONS = {
     *("convolution_to_output", "unanswerable_weight", "soft_loss_weight"),
     *("optimizer", "learning_rate", "weight_decay", "beta1", "beta2", "epsilon"),
     *("gradient_centralisation", "gradient_clip", "ema_decay"),
-    *("warmup_steps", "decay_share", "drop_share", "drop_factor"),
+    *("rate_scale", "warmup_steps", "warmup_share", "decay_share", "drop_share", "drop_factor"),
     *("epochs", "pretraining_share"),  # they count only through the number of questions
 }
 

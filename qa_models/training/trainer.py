@@ -1,24 +1,34 @@
-"""The training loop, in memory. `Trial` gives it a folder."""
+"""The training loop, in memory, for a model of either family. `Trial` gives it a folder."""
 
 import copy
 import math
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qa_models.config import Config
+from qa_models.config import Config, TrainingConfig
 from qa_models.data.corpus import Corpus, Ints
-from qa_models.models.word.model import Reader
-from qa_models.models.word.pretraining import WordHead, pretraining_schedule, restoration_loss
+from qa_models.models.building import build, footprint
+from qa_models.models.family import Model, Pretext
+from qa_models.models.start import StartFile
 from qa_models.runtime.hardware import best_device, trains_in_bfloat16
-from qa_models.runtime.memory import may_retry_smaller, release_spare_memory, reuse_freed_memory
+from qa_models.runtime.memory import may_retry_smaller, reuse_freed_memory
 from qa_models.training.feeding import Feeder
 from qa_models.training.losses import answer_loss
-from qa_models.training.optimization import Updater, learning_rate, update_average
+from qa_models.training.optimization import (
+    Updater,
+    learning_rate,
+    pretraining_schedule,
+    update_average,
+)
+from qa_models.training.phase import Phase
 
 _PRETRAINING, _TASK = 1, 2  # the phases, each with its own random numbers
+_OPTIMIZERS = {_PRETRAINING: "pretrainer.", _TASK: "optimizer."}  # in a stored state
 
 
 def budget(config: Config, corpus: Corpus) -> int:
@@ -27,10 +37,16 @@ def budget(config: Config, corpus: Corpus) -> int:
 
 
 class Trainer:
-    def __init__(self, config: Config, corpus: Corpus) -> None:
-        self.config, self.corpus = config, corpus
+    """`start` is what `config.start_from` names. Without `graphs`, a GPU's steps are launched
+    kernel by kernel.
+    """
+
+    def __init__(
+        self, config: Config, corpus: Corpus, start: StartFile | None = None, *, graphs: bool = True
+    ) -> None:
+        self.config, self.corpus, self.start = config, corpus, start
         self.device = best_device()
-        self.bfloat16 = trains_in_bfloat16(config, self.device)
+        self.bfloat16 = trains_in_bfloat16(config.precision, self.device)
         self.budget = budget(config, corpus)
         self.steps = self.seen = self.pretraining_budget = 0
         self.piece_tokens = 2**62  # the most in one piece, which falls if memory runs out
@@ -39,31 +55,53 @@ class Trainer:
         torch.set_flush_denormal(True)  # an LSTM's fading gradients are slow to compute otherwise
         torch.backends.cuda.enable_cudnn_sdp(False)  # it builds a kernel for every new length
         torch.manual_seed(config.seed)
-        self.model = Reader(config, corpus.vector_size)
-        self._learning = nn.ModuleDict({"model": self.model})
+        self.model = model = build(config, corpus.vector_size, start)
+        self._learning = nn.ModuleDict({"model": model})
+        self._pretext: Pretext | None = None
         if config.pretraining != "none":
             self._seed(_PRETRAINING)
-            self._words = WordHead(config.width, corpus.manifest.training_words)
-            self._learning["words"] = self._words
+            self._learning["words"] = self._pretext = model.pretext(corpus)
             self.pretraining_budget = int(config.pretraining_share * self.budget)
-        self.average = copy.deepcopy(self.model).requires_grad_(False).to(self.device)
+        self.average = _average_of(model).to(self.device) if config.ema_decay else model
         self._learning.to(self.device)
+        self._weights = _learning(model)
+        self._averaged = {name: self.average.get_parameter(name) for name in self._weights}
+
         self._pretraining_steps = math.ceil(self.pretraining_budget / config.step_size)
-        self._pretrainer = Updater(
-            pretraining_schedule(config, self._pretraining_steps), self._learning
+        self._graphs = graphs and model.replayable
+        self._phases = {_TASK: self._phase(config, model, partial(_answer_loss, config, model))}
+        if self._pretext:
+            schedule = pretraining_schedule(config, self._pretraining_steps)
+            loss_of = partial(self._pretext.loss, model)
+            self._phases[_PRETRAINING] = self._phase(schedule, self._pretext, loss_of)
+
+    def _phase(
+        self, schedule: TrainingConfig, task: Model | Pretext, loss_of: Callable[[Any], Tensor]
+    ) -> Phase:
+        config = self.config if task is self.model else self.config.changed({"excerpt_share": 0})
+        size = footprint(config, self.start.record if self.start else None)
+        feeder = Feeder(config, self.corpus.inputs("train"), task.batch, size, self.device)
+        updater = Updater(schedule, self._learning)
+        return Phase(
+            feeder, loss_of, updater, self.device, bfloat16=self.bfloat16, replayed=self._graphs
         )
-        self._updater = Updater(config, self._learning)
-        self.feeder = Feeder(config, corpus, self.device)
 
     @property
     def pretraining(self) -> bool:
         return self.seen < self.pretraining_budget
 
     @property
+    def phase(self) -> Phase:
+        return self._phases[_PRETRAINING if self.pretraining else _TASK]
+
+    @property
     def rate(self) -> float:
         if self.pretraining:
-            return learning_rate(self._pretrainer.config, self.steps, 0)
-        return learning_rate(self.config, self.task_steps, self.seen / self.budget)
+            return learning_rate(self.phase.updater.config, self.steps, 0)
+        config = self.config
+        steps = (self.budget - self.pretraining_budget) / config.step_size
+        rate = learning_rate(config, self.task_steps, self.seen / self.budget, steps)
+        return rate * self.model.rate_factor if config.sized_rate else rate
 
     @property
     def task_steps(self) -> int:
@@ -71,50 +109,33 @@ class Trainer:
 
     def step(self) -> Tensor:
         """Learn from the next questions. The loss stays on the device, so nothing waits for it."""
-        pretraining = self.pretraining
+        phase, pretraining = self.phase, self.pretraining
         limit = self.pretraining_budget if pretraining else self.budget
-        questions = self.feeder.questions(self.steps)[: limit - self.seen]
-        if self.device.type == "cuda" and not pretraining:
-            self.feeder.prepare(self.steps + 1, self.piece_tokens)
-        loss = self._gradient(questions, self._word_loss if pretraining else self._answer_loss)
-        (self._pretrainer if pretraining else self._updater).apply(self.rate)
-        if not pretraining:
-            update_average(self.average, self.model, self.config.ema_decay, self.task_steps)
+        questions = phase.feeder.questions(self.steps)[: limit - self.seen]
+        if self.device.type == "cuda":
+            phase.feeder.prepare(self.steps + 1, self.piece_tokens)
+        if not self.model.training:  # with no average, it is evaluated itself
+            self.model.train()
+        loss = self._learn(phase, questions)
+        if not pretraining and self.average is not self.model:
+            update_average(self._averaged, self._weights, self.config.ema_decay, self.task_steps)
         self.steps += 1
         self.seen += len(questions)
         if pretraining and not self.pretraining:
             self._begin_task()
         return loss
 
-    def _gradient(self, questions: Ints, loss_of: Callable[[Ints], Tensor]) -> Tensor:
-        """Sum the gradient of the mean loss piece by piece, in smaller ones if memory runs out."""
-        length = self.feeder.length(self.steps, questions, whole=self.pretraining)
+    def _learn(self, phase: Phase, questions: Ints) -> Tensor:
+        """In smaller pieces if memory runs out."""
         while True:
-            pieces = self.feeder.pieces(questions, length, self.piece_tokens)
+            pieces = phase.feeder.pieces(self.steps, questions, self.piece_tokens)
             try:
-                shares = [self._backward(p, loss_of, len(p) / len(questions)) for p in pieces]
-                return torch.stack(shares).sum()
+                return phase.learn(self.steps, pieces, self.rate)
             except (RuntimeError, MemoryError) as error:
                 if not may_retry_smaller(error) or len(pieces[0]) == 1:
                     raise
-            self._learning.zero_grad()
-            self.piece_tokens = len(pieces[0]) // 2 * length
-
-    def _backward(self, piece: Ints, loss_of: Callable[[Ints], Tensor], weight: float) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            share = loss_of(piece) * weight
-        share.backward()
-        release_spare_memory()
-        return share.detach()
-
-    def _answer_loss(self, questions: Ints) -> Tensor:
-        batch = self.feeder.batch(self.steps, questions)
-        return answer_loss(self.config, self.model.spans(batch), batch.span)
-
-    def _word_loss(self, questions: Ints) -> Tensor:
-        rng = np.random.default_rng([self.config.seed, self.steps, questions[0]])
-        both = self.config.pretraining == "context_and_question"
-        return restoration_loss(self.model, self._words, self.corpus, questions, rng, both=both)
+            phase.forget()
+            self.piece_tokens = len(pieces[0]) // 2 * phase.feeder.length(self.steps, questions)
 
     def _seed(self, phase: int) -> None:
         torch.manual_seed(np.random.default_rng([self.config.seed, phase]).integers(2**32))
@@ -122,18 +143,24 @@ class Trainer:
     def _begin_task(self) -> None:
         """From here on it makes no difference which trial ran the pretraining."""
         self.average.load_state_dict(self.model.state_dict())
-        self._pretrainer.resume({})
+        self._phases[_PRETRAINING].forget()
+        self._phases[_PRETRAINING].updater.resume({})
         self._seed(_TASK)
+
+    def learned(self) -> dict[str, Tensor]:
+        """The averaged weights, less the frozen ones, which are in the start."""
+        return {name: weight.detach().cpu() for name, weight in self._averaged.items()}
 
     def pretrained(self) -> dict[str, Tensor]:
         """Just after pretraining, all that another trainer needs to `adopt` it."""
-        weights = self.model.state_dict()
-        return self._portable({k: w for k, w in weights.items() if not k.startswith("point.")})
+        assert self._pretext is not None
+        head = self._pretext.head
+        return self._portable({k: w for k, w in self._weights.items() if not k.startswith(head)})
 
     def adopt(self, pretrained: dict[str, Tensor]) -> None:
         """Go on as if this trainer had run that pretraining itself."""
         weights = {name: w for name, w in pretrained.items() if name != "position"}
-        self.model.load_state_dict(weights | self.model.point.state_dict(prefix="point."))
+        self.model.load_state_dict(self.model.state_dict() | weights)
         self.steps, self.seen = pretrained["position"].tolist()
         self._begin_task()
 
@@ -142,30 +169,47 @@ class Trainer:
         state = {
             "random.cpu": torch.get_rng_state(),
             "piece_tokens": torch.tensor(self.piece_tokens),
-            **self._learning.state_dict(prefix="learning."),
-            **self.average.state_dict(prefix="average."),
-            **self._updater.state("optimizer."),
-            **self._pretrainer.state("pretrainer."),
+            **self._stored_weights(),
         }
+        for number, phase in self._phases.items():
+            state |= phase.updater.state(_OPTIMIZERS[number])
         if self.device.type == "cuda":
             state["random.cuda"] = torch.cuda.get_rng_state()
         return self._portable(state)
 
     def resume(self, state: dict[str, Tensor]) -> None:
-        def part(prefix: str) -> dict[str, Tensor]:
-            return {k.removeprefix(prefix): t for k, t in state.items() if k.startswith(prefix)}
-
-        self._learning.load_state_dict(part("learning."))
-        self.average.load_state_dict(part("average."))
-        self._updater.resume(part("optimizer."))
-        self._pretrainer.resume(part("pretrainer."))
+        with torch.no_grad():
+            for name, weight in self._stored_weights().items():
+                weight.copy_(state[name])
+        for number, phase in self._phases.items():
+            phase.forget()
+            phase.updater.resume(state, _OPTIMIZERS[number])
         self.piece_tokens = int(state.get("piece_tokens", self.piece_tokens))
         torch.set_rng_state(state["random.cpu"])
         if self.device.type == "cuda" and "random.cuda" in state:
             torch.cuda.set_rng_state(state["random.cuda"])
         self.steps, self.seen = state["position"].tolist()
 
+    def _stored_weights(self) -> dict[str, Tensor]:
+        weights = {f"learning.{name}": w for name, w in _learning(self._learning).items()}
+        if self.average is not self.model:
+            weights |= {f"average.{name}": w for name, w in self._averaged.items()}
+        return weights
+
     def _portable(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-        # Copies, because cuDNN keeps an LSTM's weights as views of one buffer.
-        copies = {name: t.to("cpu", copy=True).contiguous() for name, t in tensors.items()}
-        return copies | {"position": torch.tensor([self.steps, self.seen])}
+        moved = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+        return moved | {"position": torch.tensor([self.steps, self.seen])}
+
+
+def _answer_loss(config: Config, model: Model, batch: Any) -> Tensor:
+    return answer_loss(config, model.spans(batch), batch.span)
+
+
+def _learning(module: nn.Module) -> dict[str, Tensor]:
+    return {name: weight for name, weight in module.named_parameters() if weight.requires_grad}
+
+
+def _average_of(model: Model) -> Model:
+    """A copy that shares the frozen weights."""
+    frozen = {id(weight): weight for weight in model.parameters() if not weight.requires_grad}
+    return copy.deepcopy(model, frozen).requires_grad_(False)

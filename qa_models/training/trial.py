@@ -15,7 +15,9 @@ from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
 from qa_models.evaluation.judge import ARTICLES, Evaluation, Judge
 from qa_models.files.storage import write_whole
-from qa_models.training.checkpoint import CHECKPOINT, Checkpoint, Header, opened, read_header
+from qa_models.files.tensors import HEADER, opened
+from qa_models.models.start import StartFile
+from qa_models.training.checkpoint import CHECKPOINT, Checkpoint, Header, read_header
 from qa_models.training.collapse import blew_up, collapsed
 from qa_models.training.log import Log
 from qa_models.training.progress import STATE, Progress
@@ -23,6 +25,7 @@ from qa_models.training.sharing import SharedPretraining
 from qa_models.training.trainer import Trainer
 
 SAVE_SECONDS = 60
+_SAVE_REST = 50  # times as long as the last save took, if that is longer
 _LOGGED = ("nll", "f1", "em", "avna", "tuned_f1", "span_f1", "score")
 
 
@@ -30,6 +33,9 @@ class Trial:
     """Continues whatever `folder` holds. Evaluates at each milestone, each epoch and the end.
 
     Trials that are given one `shared` folder run each pretraining set-up once between them.
+
+    With a `sample`, a milestone is judged on so many dev questions, which leaves no checkpoint. A
+    `screened` trial is judged so throughout.
     """
 
     def __init__(
@@ -39,20 +45,28 @@ class Trial:
         folder: Path,
         milestones: Collection[int] = (),
         shared: Path | None = None,
+        start: StartFile | None = None,
+        sample: int | None = None,
+        *,
+        screened: bool = False,
     ) -> None:
-        self.trainer = Trainer(config, corpus)
+        self.trainer = Trainer(config, corpus, start)
         self.shared = SharedPretraining(shared, self.trainer) if shared else None
         self.progress = Progress(budget=self.trainer.budget)
         self._folder = folder
         self._judge = Judge(corpus)
+        self._quick_judge = Judge(corpus, corpus.dev.sample(sample)) if sample else self._judge
+        self._screened = screened
         epochs = range(len(corpus.train), self.trainer.budget, len(corpus.train))
-        self._milestones = sorted({*milestones, *epochs, self.trainer.budget})
+        self._thorough = {*epochs, self.trainer.budget}
+        self._milestones = sorted({*milestones, *self._thorough})
         if (folder / STATE).exists():
             with opened(folder / STATE, "pt") as file:
-                self.progress = Progress.model_validate(json.loads(file.metadata()["spansearch"]))
+                self.progress = Progress.model_validate(json.loads(file.metadata()[HEADER]))
                 self.trainer.resume({name: file.get_tensor(name) for name in file.offset_keys()})
         self._log = Log(folder / "tensorboard")
-        self._saved = self._clock = time.monotonic()
+        self._clock = time.monotonic()
+        self._save_due = self._clock + SAVE_SECONDS
         self.saved_questions = self.trainer.seen
 
     def advance(self, seconds: float) -> None:
@@ -86,47 +100,63 @@ class Trial:
         phase = "pretraining" if pretraining else "train"
         self._log.add(trainer.seen, {f"{phase}/loss": loss, "train/learning_rate": trainer.rate})
         if trainer.seen >= milestone and not pretraining:
-            self.evaluate()
-        elif time.monotonic() > self._saved + SAVE_SECONDS:
+            self.evaluate(quickly=not any(milestone <= m <= trainer.seen for m in self._thorough))
+        elif time.monotonic() > self._save_due:
             self.save()
 
-    def evaluate(self) -> None:
+    def evaluate(self, *, quickly: bool = False) -> None:
         """Score the averaged weights on dev, unless that is done, and keep them if the best yet."""
         trainer, corpus, earlier = self.trainer, self.trainer.corpus, self.progress.evaluations
+        judge = self._quick_judge if quickly or self._screened else self._judge
+        alike = [e for e in earlier if (e.sample or len(corpus.dev)) == len(judge.split)]
         # Until pretraining is over, the head has learned nothing.
-        known = max(trainer.pretraining_budget, earlier[-1].questions if earlier else 0)
+        known = max(trainer.pretraining_budget, alike[-1].questions if alike else 0)
         if self.progress.diverged or trainer.seen <= known:
             return
         self._clock = started = time.monotonic()
-        probabilities = predict(trainer.average, corpus.vocabulary, corpus.dev)
+        probabilities = predict(trainer.average, judge.inputs)
         if not np.isfinite(probabilities).all():
             self._note(diverged=True)
             return
-        evaluation = self._judge.evaluate(probabilities, trainer.seen)
-        if self._beats_checkpoint(evaluation):
+        evaluation = judge.evaluate(probabilities, trainer.seen)
+        if not evaluation.sample and self._beats_checkpoint(evaluation):
             header = Header(
                 config=trainer.config,
                 corpus=corpus.manifest.fingerprint,
                 vector_size=corpus.vector_size,
                 evaluation=evaluation,
+                start=trainer.start and trainer.start.record,
             )
-            weights = {name: w.cpu().numpy() for name, w in trainer.average.state_dict().items()}
+            weights = {name: weight.numpy() for name, weight in trainer.learned().items()}
             Checkpoint(header, weights, probabilities).write(self._folder / CHECKPOINT)
-        if trainer.seen >= trainer.budget:
-            self._judge.by_article(probabilities).write(self._folder / ARTICLES)
+        if trainer.seen >= trainer.budget and not evaluation.sample:
+            judge.by_article(probabilities).write(self._folder / ARTICLES)
         self._log.add(trainer.seen, {f"dev/{name}": getattr(evaluation, name) for name in _LOGGED})
         self._note(
             evaluations=(*earlier, evaluation),
-            evaluation_seconds=time.monotonic() - started,
-            diverged=blew_up(evaluation, trainer.task_steps, self._judge.guessing_nll)
-            or collapsed([*earlier, evaluation], self._judge.abstaining_f1),
+            evaluation_seconds=(time.monotonic() - started) * len(corpus.dev) / len(judge.split),
+            diverged=blew_up(evaluation, trainer.task_steps, judge.guessing_nll)
+            or collapsed([*alike, evaluation], judge.abstaining_f1),
         )
         self.save()
 
+    @property
+    def last_evaluation_seconds(self) -> float:
+        """What an evaluation would take now, as far as is known."""
+        progress, questions = self.progress, len(self._judge.split)
+        share = len(self._quick_judge.split) / questions if self._screened else 1
+        if progress.evaluation_seconds or not progress.speed:
+            return share * progress.evaluation_seconds
+        # It costs a third of training, but in float32 and on whole contexts.
+        dearer = 1 + self.trainer.config.excerpt_share
+        return share * 0.7 * dearer * questions / progress.speed
+
     def save(self) -> None:
-        state = save(self.trainer.state(), {"spansearch": self.progress.model_dump_json()})
+        started = time.monotonic()
+        state = save(self.trainer.state(), {HEADER: self.progress.model_dump_json()})
         write_whole(self._folder / STATE, state)
-        self._saved, self.saved_questions = time.monotonic(), self.trainer.seen
+        now, self.saved_questions = time.monotonic(), self.trainer.seen
+        self._save_due = now + max(SAVE_SECONDS, _SAVE_REST * (now - started))
 
     def close(self) -> None:
         self._log.close()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from qa_models.evaluation.decoding import Floats
+from qa_models.data.corpus import Floats
 
 LEVEL = 0.95
 

@@ -7,8 +7,8 @@ from ensemble.build import build
 from ensemble.candidates import gather, gather_listed
 from ensemble.saved import SavedModel, Summary
 from qa_models.errors import InputError
-from qa_models.evaluation.inference import restore
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.training.restoring import restore
 from tests.ensemble.conftest import train
 from tests.support import ENSEMBLE, SCORE, read_rows, refusal, run, snapshot
 

@@ -189,9 +189,9 @@ def test_without_a_compiler_a_model_gives_the_same_answers(
     corpus, compiler, capsys, command, notices
 ):
     model = Reader(recipe("tiny"), corpus.vector_size)
-    expected = predict(model, corpus.vocabulary, corpus.test)
+    expected = predict(model, corpus.inputs("test"))
     compiler(command)
-    torch.testing.assert_close(predict(model, corpus.vocabulary, corpus.test), expected)
+    torch.testing.assert_close(predict(model, corpus.inputs("test")), expected)
     assert kernels.library() is None
     assert capsys.readouterr().err.count("slower CPU kernels") == notices
 

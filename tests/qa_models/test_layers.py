@@ -10,7 +10,8 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from benchmarks.plain.training import plain_model
 from qa_models.config import ModelConfig
 from qa_models.config.recipes import recipe
-from qa_models.models.word.batches import make_batch, word_ids
+from qa_models.data.batching import word_ids
+from qa_models.models.word.batches import make_batch
 from qa_models.models.word.layers.dropout import Dropout
 from qa_models.models.word.layers.matching import match_features, sentence_features
 from qa_models.models.word.layers.normalization import LayerNorm

@@ -94,9 +94,9 @@ def test_one_question_that_does_not_fit_is_an_error(corpus):
 
 def test_prediction_goes_on_in_smaller_batches(corpus):
     model = Trainer(STEADY, corpus).average
-    expected = predict(model, corpus.vocabulary, corpus.dev)
+    expected = predict(model, corpus.inputs("dev"))
     with_room_for(model, 40)
-    np.testing.assert_allclose(predict(model, corpus.vocabulary, corpus.dev), expected, atol=1e-5)
+    np.testing.assert_allclose(predict(model, corpus.inputs("dev")), expected, atol=1e-5)
 
 
 LIMITED = """

@@ -41,7 +41,7 @@ def uneven(tmp_path_factory):
 def check_padding(uneven, config):
     torch.manual_seed(0)
     model = Reader(config, uneven.vector_size)
-    together = predict(model, uneven.vocabulary, uneven.dev)
+    together = predict(model, uneven.inputs("dev"))
     alone = [
         model(make_batch(uneven.vocabulary, uneven.dev, np.array([n])))[0, :, :length].exp()
         for n, length in enumerate(uneven.dev.context_lengths)

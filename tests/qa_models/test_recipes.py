@@ -3,9 +3,10 @@ import pytest
 
 from qa_models.config.recipes import RECIPES, recipe
 from qa_models.data.sources import open_corpus
-from qa_models.evaluation.inference import predict, restore
+from qa_models.evaluation.inference import predict
 from qa_models.models.word.model import Reader
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.training.restoring import restore
 from qa_models.training.trial import Trial
 from tests.support import shrunk
 
@@ -32,7 +33,7 @@ def test_a_recipe_learns_the_demo_and_its_checkpoint_predicts_the_same(demo, tmp
 
     checkpoint = Checkpoint.read(tmp_path / CHECKPOINT)
     assert checkpoint.header.config == config
-    again = predict(restore(checkpoint), demo.vocabulary, demo.dev)
+    again = predict(restore(checkpoint), demo.inputs("dev"))
     np.testing.assert_allclose(again, checkpoint.dev_probabilities, atol=1e-6)
 
 

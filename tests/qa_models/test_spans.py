@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qa_models.config import Config
-from qa_models.evaluation.decoding import MAX_ANSWER_TOKENS
-from qa_models.models.word.layers.masking import IMPOSSIBLE
-from qa_models.models.word.layers.spans import Independent, Pairing
+from qa_models.data.corpus import MAX_ANSWER_TOKENS
+from qa_models.models.family import IMPOSSIBLE, Independent
+from qa_models.models.word.layers.spans import Pairing
 from qa_models.training.losses import answer_loss, misplaced_words
 
 PADDED = 24

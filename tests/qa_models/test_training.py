@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 import torch
 
+from qa_models.data.batching import training_order
 from qa_models.data.sources import open_corpus
-from qa_models.evaluation.inference import predict, restore
-from qa_models.models.word.batches import make_batch, training_order
+from qa_models.evaluation.inference import predict
+from qa_models.models.word.batches import make_batch
 from qa_models.training import feeding
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.training.restoring import restore
 from qa_models.training.trainer import Trainer
 from qa_models.training.trial import Trial
 from tests.support import TINY, exactly, finish, flat_weights, trained
@@ -39,7 +41,7 @@ def test_it_learns_and_its_checkpoint_predicts_the_same(corpus, tmp_path, change
 
     checkpoint = Checkpoint.read(tmp_path / CHECKPOINT)
     assert checkpoint.header.evaluation == trial.progress.best
-    again = predict(restore(checkpoint), corpus.vocabulary, corpus.dev)
+    again = predict(restore(checkpoint), corpus.inputs("dev"))
     np.testing.assert_allclose(again, checkpoint.dev_probabilities, atol=1e-6)
     assert b"dev/f1" in next((tmp_path / "tensorboard").iterdir()).read_bytes()
 

@@ -1,9 +1,14 @@
 """The one model of which BiDAF, QANet and the plain Transformer are configurations."""
 
-from torch import Tensor, nn
+from torch import Tensor
 
-from qa_models.config import ModelConfig
-from qa_models.models.word.batches import Batch
+from qa_models.config import Config, ModelConfig
+from qa_models.data.batching import word_ids
+from qa_models.data.corpus import Corpus, Floats, Inputs
+from qa_models.data.excerpts import excerpts
+from qa_models.models.family import Lesson, Model, Read, SpanDistribution
+from qa_models.models.word.answering import in_batches
+from qa_models.models.word.batches import Batch, look_up
 from qa_models.models.word.layers.attention import AttentionFlow, SelfMatching
 from qa_models.models.word.layers.blocks import Convolution
 from qa_models.models.word.layers.embedding import Embedding
@@ -12,14 +17,14 @@ from qa_models.models.word.layers.heads import SpanHead
 from qa_models.models.word.layers.matching import Matching
 from qa_models.models.word.layers.overlap import Overlap
 from qa_models.models.word.layers.pointers import Reading
-from qa_models.models.word.layers.spans import SpanDistribution
+from qa_models.models.word.pretraining import Restoring
 from qa_models.runtime.linear import Linear
 
 
-class Reader(nn.Module):
+class Reader(Model):
     """Embed, encode, attend, model, point. The frozen word vectors arrive with each batch."""
 
-    def __init__(self, config: ModelConfig, vector_size: int) -> None:
+    def __init__(self, config: Config, vector_size: int) -> None:
         super().__init__()
         self.config = config
         self.embed = Embedding(config, vector_size)
@@ -40,9 +45,18 @@ class Reader(nn.Module):
         # Last, so that the weights before it start the same whatever the head is.
         self.point = SpanHead(config, attended)
 
-    def forward(self, batch: Batch) -> Tensor:
-        """Log-probabilities [questions, 2, context positions] of start and end."""
-        return self.spans(batch).marginals()
+    def batch(self, lesson: Lesson) -> Batch:
+        inputs, questions, excerpt, rng = lesson
+        (context, question), span = word_ids(inputs.split, questions), inputs.split.span[questions]
+        if excerpt:
+            context, span = excerpts(inputs.vocabulary, context, question, span, excerpt, rng)
+        return look_up(inputs.vocabulary, context, question, span)
+
+    def probabilities(self, read: Read, inputs: Inputs, tokens: int) -> Floats:
+        return in_batches(read, inputs.vocabulary, inputs.split, tokens)
+
+    def pretext(self, corpus: Corpus) -> Restoring:
+        return Restoring(self.config, corpus)
 
     def spans(self, batch: Batch) -> SpanDistribution:
         return self.point(self.read(batch))

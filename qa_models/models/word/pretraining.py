@@ -3,31 +3,27 @@
 Shapes: B questions, C positions of the text in the context's role, D model width.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from qa_models.config import TrainingConfig
+from qa_models.config import Config
+from qa_models.data.batching import word_ids
 from qa_models.data.corpus import FIRST_WORD, Corpus, Ints
-from qa_models.models.word.batches import Batch, look_up, word_ids
-from qa_models.models.word.model import Reader
+from qa_models.models.family import Lesson, Pretext
+from qa_models.models.word.batches import Batch, look_up
+from qa_models.runtime.tensors import Stretch
+
+if TYPE_CHECKING:
+    from qa_models.models.word.model import Reader
 
 MOST_REPLACED = 5
 # Word ids are frequency ranks, as an adaptive softmax needs. Rarer words share the last class.
 CLASSES = 20_000
-
-
-def pretraining_schedule(config: TrainingConfig, steps: int) -> TrainingConfig:
-    """Not the task's optimizer, so that trials which differ only in that can share the result."""
-    return TrainingConfig(
-        optimizer="adamw",
-        learning_rate=config.pretraining_rate,
-        warmup_steps=min(200, steps // 10),
-        gradient_clip=1,
-    )
 
 
 def corrupted(batch: Batch, corpus: Corpus, rng: np.random.Generator) -> Batch:
@@ -58,43 +54,75 @@ def corrupted(batch: Batch, corpus: Corpus, rng: np.random.Generator) -> Batch:
     )
 
 
-class WordHead(nn.Module):
-    """Takes the place of the pointers while pretraining."""
+@dataclass(frozen=True)
+class Corrupted(Batch):
+    """With the words that should be there, and for each tail of the softmax, where its words are."""
 
-    def __init__(self, width: int, training_words: int) -> None:
+    STRETCH: ClassVar = {
+        **Batch.STRETCH,
+        "context_words": Batch.STRETCH["context"],
+        "question_words": Batch.STRETCH["question"],
+        "context_rare": Stretch(dim=1, step=2048),
+        "question_rare": Stretch(dim=1, step=2048),
+    }
+
+    context_words: Tensor  # [B, C]
+    question_words: Tensor  # [B, Q]
+    context_rare: Tensor  # [tails, places, 2], as row and position; zeros where a tail has fewer
+    question_rare: Tensor
+
+
+class Restoring(Pretext):
+    """Takes the place of the pointers. It restores questions too, with the roles swapped, if asked."""
+
+    head = "point."
+
+    def __init__(self, config: Config, corpus: Corpus) -> None:
         super().__init__()
-        self.classes = min(CLASSES, training_words)
-        cutoffs = sorted({max(1, self.classes // 40), max(1, self.classes // 5)})
-        self.softmax = nn.AdaptiveLogSoftmaxWithLoss(width, self.classes, cutoffs, div_value=2)
+        self._corpus, self._both = corpus, config.pretraining == "context_and_question"
+        self._classes = classes = min(CLASSES, corpus.manifest.training_words)
+        cutoffs = sorted({max(1, classes // 40), max(1, classes // 5)})
+        self.softmax = nn.AdaptiveLogSoftmaxWithLoss(config.width, classes, cutoffs, div_value=2)
 
-    def forward(self, states: Tensor, words: Tensor) -> Tensor:
-        """The mean loss over real words. [B, C, D], [B, C] -> []"""
-        real = words >= FIRST_WORD
-        # The adaptive softmax mixes its buffers' types under autocast.
-        with torch.autocast(states.device.type, enabled=False):
-            normalised = F.layer_norm(states[real].float(), states.shape[-1:])
-            return self.softmax(normalised, words[real].clamp(max=self.classes - 1)).loss
+    def batch(self, lesson: Lesson) -> Corrupted:
+        inputs, questions, _, rng = lesson
+        context, question = word_ids(inputs.split, questions)
+        clean = look_up(inputs.vocabulary, context, question, inputs.split.span[questions])
+        batch = corrupted(clean, self._corpus, rng)
+        if self._both:
+            batch = corrupted(batch.swapped(), self._corpus, rng).swapped()
+        words = [text.clip(max=self._classes - 1) for text in (context, question)]
+        labels = (torch.from_numpy(x).long() for x in [*words, *map(self._rare, words)])
+        return Corrupted(*vars(batch).values(), *labels)
+
+    def loss(self, model: "Reader", batch: Corrupted) -> Tensor:
+        loss = self.naming(model.read(batch).for_end, batch.context_words, batch.context_rare)
+        if not self._both:
+            return loss
+        states = model.read(batch.swapped()).for_end
+        return (loss + self.naming(states, batch.question_words, batch.question_rare)) / 2
+
+    def naming(self, states: Tensor, words: Tensor, rare: Tensor) -> Tensor:
+        """The mean loss over real words. Not the softmax's own `forward`, which waits for the GPU
+        to say where the rare ones are.
+        """
+        states, real = F.layer_norm(states.float(), states.shape[-1:]), words >= FIRST_WORD
+        firsts, total = self.softmax.cutoffs[:-1], states.new_zeros(())
+        in_head = words
+        for number, (first, tail) in enumerate(zip(firsts, self.softmax.tail, strict=True)):
+            in_head = torch.where(words >= first, firsts[0] + number, in_head)
+            places = rare[number, :, 0] * words.shape[1] + rare[number, :, 1]
+            logits = tail(states.flatten(0, 1).index_select(0, places))
+            total = total + _summed(logits, words.take(places) - first, real.take(places))
+        return (total + _summed(self.softmax.head(states), in_head, real)) / real.sum()
+
+    def _rare(self, words: Ints) -> Ints:
+        tails = np.searchsorted(self.softmax.cutoffs, words, side="right")
+        found = [np.argwhere(tails == n + 1) for n in range(self.softmax.n_clusters)]
+        most = max(1, *map(len, found))
+        return np.stack([np.pad(places, ((0, most - len(places)), (0, 0))) for places in found])
 
 
-def restoration_loss(
-    model: Reader,
-    head: WordHead,
-    corpus: Corpus,
-    questions: Ints,
-    rng: np.random.Generator,
-    *,
-    both: bool,
-) -> Tensor:
-    """Of restoring the contexts and, if `both`, the questions too, with the roles swapped."""
-    device = next(model.parameters()).device
-
-    def restoring(batch: Batch, words: Ints) -> Tensor:
-        return head(model.read(batch.to(device)).for_end, torch.from_numpy(words).long().to(device))
-
-    context, question = word_ids(corpus.train, questions)
-    clean = look_up(corpus.vocabulary, context, question, corpus.train.span[questions])
-    batch = corrupted(clean, corpus, rng)
-    if not both:
-        return restoring(batch, context)
-    swapped = corrupted(batch.swapped(), corpus, rng)
-    return (restoring(swapped.swapped(), context) + restoring(swapped, question)) / 2
+def _summed(logits: Tensor, classes: Tensor, counted: Tensor) -> Tensor:
+    classes = classes.masked_fill(~counted, -1).flatten()
+    return F.cross_entropy(logits.flatten(0, -2), classes, ignore_index=-1, reduction="sum")

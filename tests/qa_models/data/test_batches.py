@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_models.models.word.batches import make_batch, prediction_order, training_order
+from qa_models.data.batching import prediction_order, training_order
+from qa_models.models.word.batches import make_batch
 
 
 @given(size=st.integers(1, 200), seed=st.integers(0, 9))

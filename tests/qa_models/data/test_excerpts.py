@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qa_models.data.batching import word_ids
 from qa_models.data.corpus import NULL, PADDING, Words
 from qa_models.data.excerpts import excerpts
-from qa_models.models.word.batches import word_ids
 from tests.support import corpus_of, entry
 
 

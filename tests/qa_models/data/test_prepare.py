@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from qa_models.data.batching import word_ids
 from qa_models.data.corpus import Words
 from qa_models.errors import InputError
-from qa_models.models.word.batches import word_ids
 from tests.support import corpus_of, entry
 
 TEXT = "The  cat\nsat on 😀 unmatted floors."

@@ -6,23 +6,12 @@ Shapes: B sequences, L positions, D features, H units in each direction.
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
 from qa_models.models.word.kernels.library import call
-
-
-def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear` of a matrix. In float32 torch gives that to MKL, which leaves an AMD processor's
-    AVX-512 unused; as a strided convolution it goes to oneDNN, and is over twice as fast there.
-    """
-    if not x.is_cpu or x.dtype != torch.float32 or min(*x.shape, len(weight)) < 64:
-        return F.linear(x, weight, bias)
-    image = x.contiguous()[None, None].permute(0, 3, 1, 2)  # one pixel high, and channels-last
-    y = F.conv2d(image, weight.contiguous()[..., None, None], bias, stride=(2, 1))
-    return y[0, :, 0].T.contiguous()
+from qa_models.runtime.linear import product
 
 
 def bilstm(x: Tensor, mask: Tensor, directions: list[nn.LSTM]) -> Tensor:

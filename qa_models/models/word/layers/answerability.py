@@ -8,8 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
+from qa_models.models.family import IMPOSSIBLE
 from qa_models.models.word.layers.dropout import Dropout
-from qa_models.models.word.layers.masking import IMPOSSIBLE, masked_softmax, weighted_sum
+from qa_models.models.word.layers.masking import masked_softmax, weighted_sum
 from qa_models.models.word.layers.pointers import QuestionPooling, Reading
 from qa_models.models.word.layers.recurrent import BiLSTM
 from qa_models.runtime.linear import Linear

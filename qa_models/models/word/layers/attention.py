@@ -63,9 +63,14 @@ class SelfAttention(nn.Module):
         inputs = self.inputs(x).unflatten(-1, (3, self.heads, -1))
         if runs_on(inputs):
             return self.output(operations.self_attention(inputs, mask))
+        size = inputs.shape[-1]
+        if spare := -size % 8:  # a GPU's fused kernel takes only such sizes
+            inputs = F.pad(inputs, (0, spare))
         query, key, value = inputs.permute(2, 0, 3, 1, 4)
-        attended = F.scaled_dot_product_attention(query, key, value, mask[:, None, None])
-        return self.output(attended.transpose(1, 2).flatten(2))
+        attended = F.scaled_dot_product_attention(
+            query, key, value, mask[:, None, None], scale=size**-0.5
+        )
+        return self.output(attended[..., :size].transpose(1, 2).flatten(2))
 
 
 class SelfMatching(nn.Module):

@@ -8,11 +8,11 @@ import torch.nn.functional as F
 from torch import nn
 
 from qa_models.config import ModelConfig
+from qa_models.models.family import IMPOSSIBLE, Independent, SpanDistribution
 from qa_models.models.word.layers.answerability import Answerability
 from qa_models.models.word.layers.encoders import Encoder
-from qa_models.models.word.layers.masking import IMPOSSIBLE
 from qa_models.models.word.layers.pointers import MultiplicativePointer, Pointer, Reading
-from qa_models.models.word.layers.spans import Independent, Pairing, SpanDistribution
+from qa_models.models.word.layers.spans import Pairing
 
 
 class SpanHead(nn.Module):

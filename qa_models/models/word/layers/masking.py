@@ -3,11 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from qa_models.models.family import IMPOSSIBLE
 from qa_models.models.word.kernels import operations
 from qa_models.models.word.kernels.library import runs_on
-
-# Finite, so that a masked position's probability is zero and its gradient is never NaN.
-IMPOSSIBLE = -1e9
 
 
 def masked_softmax(logits: Tensor, mask: Tensor, dim: int = -1) -> Tensor:

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
-from qa_models.models.word.layers.masking import IMPOSSIBLE, masked_softmax, weighted_sum
+from qa_models.models.family import IMPOSSIBLE
+from qa_models.models.word.layers.masking import masked_softmax, weighted_sum
 from qa_models.models.word.layers.overlap import Overlap
 from qa_models.runtime.linear import Linear
 

@@ -1,4 +1,4 @@
-"""Distributions over a context's spans. Position 0 as both start and end means no answer.
+"""A joint distribution over a context's spans. Position 0 as both start and end means no answer.
 
 Shapes: B questions, C context positions, K span lengths, D model width.
 """
@@ -10,34 +10,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
-from qa_models.evaluation.decoding import MAX_ANSWER_TOKENS
-from qa_models.models.word.layers.masking import IMPOSSIBLE
+from qa_models.data.corpus import MAX_ANSWER_TOKENS
+from qa_models.models.family import IMPOSSIBLE
 from qa_models.runtime.linear import Linear
 
 
 @dataclass(frozen=True)
-class Independent:
-    """Start and end, each on its own."""
-
-    sides: Tensor  # [B, 2, C], log-probabilities
-
-    def marginals(self) -> Tensor:
-        """Log-probabilities [B, 2, C] of start and end."""
-        return self.sides
-
-    def nll(self, span: Tensor) -> Tensor:
-        """[B, 2] -> [B]"""
-        return -self.sides.gather(2, span[..., None]).sum(dim=(1, 2))
-
-    def inside(self) -> Tensor:
-        """The chance [B, C - 1] that each word, from position 1 on, is in the answer."""
-        start, end = self.sides[..., 1:].exp().unbind(1)
-        return start.cumsum(1) * end.flip(1).cumsum(1).flip(1)
-
-
-@dataclass(frozen=True)
 class Joint:
-    """A probability for every span that decoding can return. The methods are `Independent`'s."""
+    """A probability for every span that decoding can return."""
 
     cells: Tensor  # [B, C, K], the log-probability of the span from c to c + k
 
@@ -58,9 +38,6 @@ class Joint:
     def inside(self) -> Tensor:
         start, end = self.marginals()[..., 1:].exp().unbind(1)
         return (start - end).cumsum(1) + end  # begun by now, and not ended before now
-
-
-SpanDistribution = Independent | Joint
 
 
 class Pairing(nn.Module):

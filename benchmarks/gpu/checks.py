@@ -1,0 +1,108 @@
+"""Whether the GPU computes what the CPU does, and a replayed step what a launched one does."""
+
+import copy
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from benchmarks.gpu.subjects import subject
+from qa_models.config import Config
+from qa_models.data.corpus import Corpus
+from qa_models.evaluation.inference import predict
+from qa_models.models.building import build
+from qa_models.models.family import Lesson, Model
+from qa_models.models.start import StartFile
+from qa_models.runtime.hardware import best_device
+from qa_models.training.losses import answer_loss
+from qa_models.training.trainer import Trainer
+
+# Between them, these have every layer of every recipe.
+CHECKED = (
+    *("fast", "transformer", "bidaf-char-transformer-conv", "bidaf-char-conv-pretrain"),
+    *("bidaf-big", "qanet-modified-2"),
+    *("bert", "distilbert", "roberta", "xlm-roberta", "modernbert"),
+)
+_STEADY = {"dropout": 0, "character_dropout": 0, "stochastic_depth": 0}
+
+
+class Errors(NamedTuple):
+    float32: float  # of the gradient against the CPU's float32, relative to its norm
+    bfloat16: float
+    prediction: float  # the largest in a probability
+    replay: float  # of some steps' change to the weights, against the same without graphs
+
+    @property
+    def acceptable(self) -> bool:
+        # cuDNN rounds float32 to TF32 in training.
+        limits = Errors(float32=0.02, bfloat16=0.15, prediction=1e-4, replay=0.05)
+        return all(error < limit for error, limit in zip(self, limits, strict=True))
+
+
+def check(name: str, folder: Path, steps: int) -> Errors:
+    torch.set_num_threads(1)
+    corpus = Corpus(folder)
+    return errors(*subject(name, corpus), corpus, steps)
+
+
+def errors(config: Config, start: StartFile | None, corpus: Corpus, steps: int) -> Errors:
+    torch.manual_seed(0)
+    config = config.changed(_STEADY, where_apt=True)
+    on_cpu = build(config, corpus.vector_size, start)
+    on_gpu = copy.deepcopy(on_cpu).to(best_device())
+    lesson = Lesson(corpus.inputs("train"), np.arange(0, 64, 8), None, np.random.default_rng(0))
+    batch = on_cpu.batch(lesson)
+    expected = _gradient(config, on_cpu, batch, bfloat16=False)
+    float32, bfloat16 = (
+        _distance(_gradient(config, on_gpu, batch.coarse(), bfloat16=half), expected)
+        for half in (False, True)
+    )
+    sample = corpus.inputs("dev").only(corpus.dev.sample(16))
+    prediction = float(np.abs(predict(on_gpu, sample) - predict(on_cpu, sample)).max())
+    launched, replayed = (_change(config, start, corpus, steps, graphs=g) for g in (False, True))
+    return Errors(float32, bfloat16, prediction, _distance(replayed, launched))
+
+
+def _distance(found: Tensor, expected: Tensor) -> float:
+    return float((found - expected).norm() / expected.norm())
+
+
+def _gradient(config: Config, model: Model, batch: Any, *, bfloat16: bool) -> Tensor:
+    device = next(model.parameters()).device
+    batch = batch.to(device)
+    with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
+        loss = answer_loss(config, model.spans(batch), batch.span)
+    parts = torch.autograd.grad(loss, [w for w in model.parameters() if w.requires_grad])
+    return torch.cat([part.flatten() for part in parts]).cpu()
+
+
+def _change(
+    config: Config, start: StartFile | None, corpus: Corpus, steps: int, *, graphs: bool
+) -> Tensor:
+    """Over a whole schedule, so that the rate differs from step to step."""
+    brief = {"epochs": 16 * steps / len(corpus.train), "batch_size": 16, "precision": "float32"}
+    config = config.changed(brief | {"pretraining_share": 0.4}, where_apt=True)
+    trainer = Trainer(config, corpus, start, graphs=graphs)
+    before = torch.nn.utils.parameters_to_vector(trainer.model.parameters()).detach()
+    # `transformers` looks at the mask whenever it is not being recorded.
+    with _never_waiting(before.is_cuda and start is None):
+        for _ in range(math.ceil(trainer.budget / 16)):
+            trainer.step()
+    return torch.nn.utils.parameters_to_vector(trainer.model.parameters()).detach() - before
+
+
+@contextmanager
+def _never_waiting(enforced: bool) -> Iterator[None]:
+    """Torch raises an error if the host has to wait for the GPU."""
+    if enforced:
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        if enforced:
+            torch.cuda.set_sync_debug_mode("default")

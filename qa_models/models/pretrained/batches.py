@@ -1,0 +1,115 @@
+"""An encoder's batches: a question and a part of its context, as one text.
+
+Shapes: B texts, T tokens.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from qa_models.data.batching import rounded, word_ids
+from qa_models.data.corpus import NULL, Ints
+from qa_models.data.excerpts import priorities
+from qa_models.data.windows import windows
+from qa_models.models.family import Lesson
+from qa_models.models.pretrained.subwords import Context, Frame, Subwords
+from qa_models.runtime.tensors import Stretch, Tensors
+
+USUAL_QUESTION = 16  # tokens, with the special ones
+_Span = tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class Batch(Tensors):
+    STRETCH: ClassVar = dict.fromkeys(("ids", "types", "mask", "pointable"), Stretch(1, step=16))
+
+    ids: Tensor  # [B, T]
+    types: Tensor  # [B, T]
+    mask: Tensor  # [B, T]
+    pointable: Tensor  # [B, T], the context and the first token, which stands for no answer
+    span: Tensor  # [B, 2]
+
+
+class Row(NamedTuple):
+    question: Ints
+    context: Ints
+    span: _Span = None  # within `context`
+
+    def first(self, frame: Frame) -> int:
+        """Where the context begins."""
+        return len(frame.opening) + len(self.question) + len(frame.between)
+
+
+def make_batch(frame: Frame, rows: Sequence[Row]) -> Batch:
+    texts = [
+        np.concatenate([frame.opening, row.question, frame.between, row.context, frame.closing])
+        for row in rows
+    ]
+    ids, types = np.zeros((2, len(rows), rounded(max(map(len, texts)))), np.int64)
+    mask, pointable = np.zeros((2, *ids.shape), bool)
+    span = np.zeros((len(rows), 2), np.int64)
+    for number, (row, text) in enumerate(zip(rows, texts, strict=True)):
+        first = row.first(frame)
+        ids[number, : len(text)], mask[number, : len(text)] = text, True
+        types[number, first : len(text)] = frame.context_type
+        pointable[number, 0] = pointable[number, first : first + len(row.context)] = True
+        span[number] = np.add(row.span, first) if row.span else 0
+    return Batch(*map(torch.from_numpy, (ids, types, mask, pointable, span)))
+
+
+def training_rows(subwords: Subwords, lesson: Lesson, contexts: Sequence[Context]) -> list[Row]:
+    """`contexts` are those of the lesson's questions."""
+    inputs, numbers, excerpt, rng = lesson
+    questions = subwords.questions([inputs.texts.questions[n] for n in numbers])
+    spans = [
+        context.tokens_of(first, last) if first else None
+        for context, (first, last) in zip(
+            contexts, inputs.split.span[numbers].tolist(), strict=True
+        )
+    ]
+    rows = [Row(q, c.ids, span) for q, c, span in zip(questions, contexts, spans, strict=True)]
+    if not excerpt:
+        return [_in_a_window(row, subwords.room(row.question), rng) for row in rows]
+
+    # A short question leaves more for its context, so that the rows come out of one length.
+    total = min(excerpt + USUAL_QUESTION, subwords.longest) - subwords.framing
+    sizes = [min(max(total - len(q), excerpt // 2), subwords.room(q)) for q in questions]
+    return list(map(_excerpt, rows, _priorities(lesson, contexts, spans), sizes))
+
+
+def _priorities(lesson: Lesson, contexts: Sequence[Context], spans: Sequence[_Span]) -> np.ndarray:
+    """Each token stands as the word that it is part of."""
+    words, asked = word_ids(lesson.inputs.split, lesson.questions)
+    tokens = np.zeros((len(contexts), 1 + max(len(c.ids) for c in contexts)), words.dtype)
+    for row, own, context in zip(tokens, words, contexts, strict=True):
+        row[0], row[1 : 1 + len(context.ids)] = NULL, own[context.starts]
+    places = np.array([span or (-1, -1) for span in spans]) + 1
+    return priorities(lesson.inputs.vocabulary, tokens, asked, places, lesson.rng)[:, 1:]
+
+
+def _excerpt(row: Row, priority: np.ndarray, size: int) -> Row:
+    kept = np.sort(np.argsort(-priority[: len(row.context)], kind="stable")[:size])
+    if row.span is None:
+        return Row(row.question, row.context[kept])
+    first, last = np.searchsorted(kept, row.span, side="right") - 1
+    return Row(row.question, row.context[kept], (first, last))
+
+
+def _in_a_window(row: Row, room: int, rng: np.random.Generator) -> Row:
+    """Mostly the one that holds the answer. Prediction reads every window, so at times it is one
+    with no part of the answer, in which there is then nothing to find.
+    """
+    layout = [window.read for window in windows(len(row.context), room)]
+    first, last = row.span or (-1, -1)
+    empty = [read for read in layout if last < read.start or read.stop <= first]
+    if empty and (row.span is None or rng.random() < 1 / 3):
+        read = empty[rng.integers(len(empty))]
+        return Row(row.question, row.context[read.start : read.stop])
+    holding = [read.start for read in layout if read.start <= first and last < read.stop]
+    start = rng.choice(holding) if holding else first  # one too long for any is cut short
+    span = first - start, min(last - start, room - 1)
+    return Row(row.question, row.context[start : start + room], span)

@@ -1,0 +1,83 @@
+"""A pretrained encoder under an answering head."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from qa_models.config import Config
+from qa_models.data.corpus import Floats, Inputs
+from qa_models.errors import InputError
+from qa_models.models.family import IMPOSSIBLE, Independent, Lesson, Model, Read
+from qa_models.models.pretrained import network
+from qa_models.models.pretrained.answering import in_batches
+from qa_models.models.pretrained.batches import Batch, make_batch, training_rows
+from qa_models.models.pretrained.subwords import Context, Subwords
+from qa_models.models.start import StartFile
+from qa_models.runtime.linear import Linear
+
+NETWORK = "network."  # the prefix of its weights
+_REPLAYABLE = {"bert", "roberta", "xlm-roberta", "distilbert"}  # `benchmarks.gpu` checks these
+
+
+class Encoder(Model):
+    """`learned` takes the place of the start's weights. Without it, a missing head is random."""
+
+    def __init__(self, config: Config, start: StartFile, learned: Mapping[str, Tensor]) -> None:
+        super().__init__()
+        files, record = start.files(), start.record
+        settings = network.settings_of(files[network.CONFIG], config.dropped_layers, config.dropout)
+        weights = start.weights() | {name.removeprefix(NETWORK): w for name, w in learned.items()}
+        self.network, new = network.load(settings, weights)
+        if learned and new:
+            raise InputError(f"{start.path} does not fit its checkpoint, which lacks {min(new)}")
+        self._start, self._subwords = start, Subwords(files, settings)
+        self._contexts: dict[int, Context] = {}  # of the training split, as they are met
+
+        frozen = network.layers_of(self.network)[: config.frozen_layers]
+        for part in [*frozen, *config.frozen_embeddings * [network.embeddings_of(self.network)]]:
+            part.requires_grad_(False)
+        for layer in self.network.modules():
+            if type(layer) is nn.Linear:
+                layer.__class__ = Linear
+        self.replayable = settings.model_type in _REPLAYABLE
+        # Narrow encoders stand higher rates, and deep ones need lower.
+        self.rate_factor = min(20, (768 / record.width) ** 1.5) * min(1, 12 / record.layers)
+        self.train()
+
+    def batch(self, lesson: Lesson) -> Batch:
+        split, numbers = lesson.inputs.split, lesson.inputs.split.context_of[lesson.questions]
+        new = list({number for number in numbers.tolist() if number not in self._contexts})
+        cut = self._subwords.contexts(split, lesson.inputs.texts.contexts, new)
+        self._contexts.update(zip(new, cut, strict=True))
+        rows = training_rows(self._subwords, lesson, [self._contexts[n] for n in numbers])
+        return make_batch(self._subwords.frame, rows)
+
+    def spans(self, batch: Batch) -> Independent:
+        # Torch's fused kernel takes five times as long to learn in a CPU's bfloat16.
+        network.attend(self.network, fused=not (self.training and torch.is_autocast_enabled("cpu")))
+        ids = batch.ids.masked_fill(~batch.mask, self._subwords.padding)
+        types = {"token_type_ids": batch.types} if self._subwords.has_types else {}
+        output = self.network(input_ids=ids, attention_mask=batch.mask, return_dict=True, **types)
+        if "logits" in output:
+            logits = output.logits.mT
+        else:
+            logits = torch.stack([output.start_logits, output.end_logits], dim=1)
+        logits = logits.float().masked_fill(~batch.pointable[:, None], IMPOSSIBLE)
+        return Independent(logits.log_softmax(dim=-1))
+
+    def probabilities(self, read: Read, inputs: Inputs, tokens: int) -> Floats:
+        return in_batches(read, self._subwords, inputs, tokens)
+
+    def as_start(self, id: str) -> StartFile:
+        """As it is now, for other models to begin with."""
+        weights, settings = self.network.state_dict(), self.network.config
+        changes = {
+            "id": id,
+            "revision": None,
+            "has_head": True,
+            "layers": settings.num_hidden_layers,
+            "parameters": sum(weight.numel() for weight in self.parameters()),
+        }
+        files = self._start.files() | {network.CONFIG: settings.to_json_string().encode()}
+        return StartFile.write(self._start.record.model_copy(update=changes), weights, files)
