@@ -57,6 +57,9 @@ class Logical:
     def __init__(self, trials: int) -> None:
         self.allocation = Allocation(trials, 1, 0)
 
+    def reserve(self, memory: int) -> None:
+        """Stand-ins need none."""
+
     def slots(self) -> int:
         return self.allocation.slots
 
@@ -95,7 +98,7 @@ def reporting(folder: Path, corpus: Path, trials: int) -> tuple[float, Path]:
         redirect_stderr(StringIO()),
     ):
         limits = limits_of(options, request)
-        driver.search(out, Mirror(), request, Corpus(corpus), limits, Logical(trials))
+        driver.search(out, Mirror(), request, {}, Corpus(corpus), limits, Logical(trials))
     return 1000 * (times[TIMED_REPORTS] - times[0]) / TIMED_REPORTS, out
 
 

@@ -12,9 +12,8 @@ from qa_models.data.corpus import CORPUS, Corpus
 from qa_models.data.sources import open_corpus
 from qa_models.evaluation.inference import predict
 from qa_models.evaluation.judge import Judge
-from qa_models.training.checkpoint import CHECKPOINT, Checkpoint, Header
+from qa_models.training.checkpoint import CHECKPOINT, TRIALS, Checkpoint, Header
 from qa_models.training.trainer import Trainer
-from search.records import TRIALS
 
 SNAPSHOTS = 25
 MODELS = {

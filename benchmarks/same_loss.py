@@ -9,6 +9,8 @@ and one dropout mask for each distinct word do to learning.
 import argparse
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.plain.training import PlainTrainer
 from benchmarks.speed import COMPARED
 from qa_models.config.recipes import recipe
@@ -28,7 +30,8 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3, help="of ours")
     arguments = parser.parse_args()
     corpus, config = open_corpus(arguments.data, arguments.vectors), recipe(arguments.recipe)
-    dev = corpus.dev.head(arguments.dev)
+    inputs = corpus.inputs("dev").only(np.arange(min(arguments.dev, len(corpus.dev))))
+    dev = inputs.split
 
     plain = PlainTrainer(config, corpus)
     while plain.seen < arguments.questions:
@@ -38,7 +41,7 @@ def main() -> None:
         ours = Trainer(config.changed({"seed": seed}), corpus)
         while ours.seen < arguments.questions:
             ours.step()
-        loss = nll(predict(ours.average, corpus.vocabulary, dev), dev)
+        loss = nll(predict(ours.average, inputs), dev)
         print(f"{arguments.recipe}, ours with seed {seed}: {loss:.3f}", flush=True)
 
 

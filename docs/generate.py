@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from qa_models.config import Config, listed
-from qa_models.config.fields import spelled
+from qa_models.config.family import FamilyConfig
+from qa_models.config.fields import Options, spelled
 from qa_models.config.model import ModelConfig
 from qa_models.config.recipes import RECIPES
 from qa_models.config.rules import NEEDS, choices
@@ -31,7 +32,7 @@ def _allowed(name: str) -> str:
     )
 
 
-def _options(group: type[ModelConfig | TrainingConfig]) -> str:
+def _options(group: type[Options]) -> str:
     rows = []
     for name, field in group.model_fields.items():
         need = f" Needs {NEEDS[name].wording}." if name in NEEDS else ""
@@ -56,6 +57,7 @@ def _recipes() -> str:
 def regenerated(page: str) -> str:
     """With what lies between `<!-- generated: NAME -->` and `<!-- end -->` made afresh."""
     tables = {
+        "family options": _options(FamilyConfig),
         "model options": _options(ModelConfig),
         "training options": _options(TrainingConfig),
         "recipes": _recipes(),

@@ -9,21 +9,21 @@ import numpy as np
 
 from ensemble.candidates import Pool
 from ensemble.crossfit import cross_fit
+from ensemble.members import Trained
 from ensemble.methods import Chooser, Method, average
 from ensemble.report.section import section_of
 from ensemble.results import results_of, supported
-from ensemble.saved import MODEL_FOLDER, Member, Summary, save_model
+from ensemble.saved import Member, Summary, save_model
 from qa_models.cli.command import say
 from qa_models.data.corpus import Corpus
 from qa_models.errors import writing
 from qa_models.evaluation.decoding import Spans, best_spans
-from qa_models.evaluation.inference import predict
 from qa_models.evaluation.judge import Judge
 from qa_models.evaluation.predictions import submission
 from qa_models.files.spreadsheet import inert_slice
 from qa_models.files.storage import locked, write_whole
 from qa_models.training.checkpoint import OpenCheckpoint
-from qa_models.training.restoring import restore
+from qa_models.training.locating import MODEL_FOLDER
 from search.records import ENSEMBLE, SECTION, SUMMARY
 from search.report.page import refresh_report
 
@@ -50,15 +50,12 @@ def build(
         results = results_of(choices, held_out)
         method = method or supported(results)
         selection = choices.selections[method]
-        chosen = [(weight, candidates[member]) for member, weight in selection.weights.items()]
+        chosen = [(w, Trained.of(candidates[n], corpus)) for n, w in selection.weights.items()]
 
         files = {"dev": _submission(corpus, "dev", selection.outcomes.spans, selection.threshold)}
         if len(corpus.test):
             say(f"Answering {len(corpus.test):,} test questions with {len(chosen)} of them.")
-            probabilities = average(
-                (weight, predict(restore(member.load()), corpus.inputs("test")))
-                for weight, member in chosen
-            )
+            probabilities = average((weight, member.on_test(corpus)) for weight, member in chosen)
             spans = best_spans(probabilities, corpus.test.context_lengths)
             files["test"] = _submission(corpus, "test", spans, selection.threshold)
 
@@ -69,7 +66,8 @@ def build(
             candidates=len(candidates),
             method=method,
             members=[
-                _member(weight, member, name_of(member.path, run)) for weight, member in chosen
+                _member(weight, member.checkpoint, name_of(member.checkpoint.path, run))
+                for weight, member in chosen
             ],
             threshold=selection.threshold,
             questions=len(corpus.dev),
@@ -81,8 +79,7 @@ def build(
         )
         section = section_of(summary, corpus, chooser, choices, held_out)
         with writing(folder):
-            members = ((weight, member.load()) for weight, member in chosen)
-            save_model(folder / MODEL_FOLDER, members, selection.threshold, corpus)
+            save_model(folder / MODEL_FOLDER, chosen, selection.threshold)
             for name, content in files.items():
                 write_whole(folder / SUBMISSIONS[name], content)
             summary.write(folder / SUMMARY)
@@ -111,4 +108,5 @@ def _member(weight: float, checkpoint: OpenCheckpoint, name: str) -> Member:
         epochs=header.evaluation.epochs,
         tuned_f1=header.evaluation.tuned_f1,
         config=header.config,
+        revision=header.start.revision if header.start else None,
     )

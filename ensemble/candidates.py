@@ -7,9 +7,9 @@ from typing import Any
 from qa_models.cli.options import RUNS
 from qa_models.data.corpus import CORPUS, Corpus, Floats
 from qa_models.errors import InputError
-from qa_models.training.checkpoint import CHECKPOINT, OpenCheckpoint
+from qa_models.training.checkpoint import CHECKPOINT, TRIALS, OpenCheckpoint, homes_of
 from search.plan import PLAN
-from search.records import TRIALS, trial_folder
+from search.records import trial_folder
 
 
 class Pool(Sequence[Floats]):
@@ -64,10 +64,19 @@ def _member(member: str, run: Path) -> Path:
 
 
 def _matching(run: Path, found: Iterable[OpenCheckpoint]) -> tuple[Corpus, list[OpenCheckpoint]]:
+    """Any models can be averaged that answered the same dev, whatever they were trained on."""
     corpus, candidates = Corpus(run / CORPUS), list(found)
+    alike = {corpus.manifest.fingerprint}
     for candidate in candidates:
-        if candidate.header.corpus != corpus.manifest.fingerprint:
-            raise InputError(f"{candidate.path} was trained on other data or vectors than {run}")
+        if (fingerprint := candidate.header.corpus) in alike:
+            continue
+        folders = [home / CORPUS for home in homes_of(candidate.path) if (home / CORPUS).is_dir()]
+        own = [c for c in map(Corpus, folders) if c.manifest.fingerprint == fingerprint]
+        if not own:
+            raise InputError(f"{candidate.path} is not of {run}'s data, nor in a run with its own")
+        if own[0].dev_digest != corpus.dev_digest:
+            raise InputError(f"{candidate.path} was scored on another dev than {run}")
+        alike.add(fingerprint)
     return corpus, candidates
 
 

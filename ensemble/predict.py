@@ -24,7 +24,11 @@ Answered = list[tuple[Question, "Answer"]]
 def main() -> None:
     parser = Parser("qa-predict", __doc__)
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="RUN/ensemble/model, or a folder of qa-train")
+    add(
+        "model",
+        metavar="MODEL",
+        help="RUN/ensemble/model, a folder of qa-search or qa-train, or a Hugging Face model",
+    )
     add("file", type=Path, nargs="?", metavar="FILE", help="questions: JSON, JSON Lines or Parquet")
     add("--context", metavar="TEXT", help="with --question, in place of FILE")
     add("--question", metavar="TEXT")

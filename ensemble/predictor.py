@@ -2,22 +2,37 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from ensemble.members import Trained
 from ensemble.methods import average
-from ensemble.saved import MODEL, MODEL_FOLDER, SavedModel
-from qa_models.data.corpus import CORPUS
-from qa_models.data.encoding import RESERVED, Example, make_split, make_vocabulary, word_counts
+from ensemble.saved import MODEL, SavedModel
+from qa_models.config.recipes import recipe
+from qa_models.data.corpus import Inputs
+from qa_models.data.encoding import (
+    RESERVED,
+    Example,
+    make_split,
+    make_texts,
+    make_vocabulary,
+    word_counts,
+)
 from qa_models.data.lexicon import load_lexicon, look_up
 from qa_models.data.squad import check_pair
 from qa_models.data.tokens import Tokenizer
 from qa_models.errors import InputError
 from qa_models.evaluation.decoding import best_spans, confidence
 from qa_models.evaluation.inference import predict
-from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
-from qa_models.training.restoring import restore
+from qa_models.models.building import build
+from qa_models.models.family import Model
+from qa_models.runtime.hardware import best_device
+from qa_models.training.checkpoint import CHECKPOINT, OpenCheckpoint
+from qa_models.training.locating import MODEL_FOLDER, own_checkpoint
+from qa_models.training.starts import fetch_start
 from search.records import ENSEMBLE
 
 CHUNK_CHARACTERS = 1_000_000  # read at a time, which keeps memory flat
@@ -32,21 +47,23 @@ class Answer(NamedTuple):
     confidence: float  # the model's probability for this outcome, be it a span or no answer
 
 
+class _Member(NamedTuple):
+    weight: float
+    model: Model
+    lexicon: Path | None  # the folder of a word model's vectors
+
+
 class Predictor:
-    """`folder` is an ensemble's `model/`, the run that holds it, or a folder of `qa-train`.
+    """`folder` is an ensemble's `model/`, a search, one of its trials or a folder of `qa-train`; or
+    the name or folder of a Hugging Face encoder that has an answering head.
 
     `bfloat16` is faster where the hardware has it, but its rounding changes a few close answers.
     """
 
     def __init__(self, folder: str | PathLike[str], *, bfloat16: bool = False) -> None:
         self._bfloat16 = bfloat16
-        folder, saved, vectors = _locate(Path(folder))
-        self._threshold = saved.threshold
-        self._lexicon = load_lexicon(vectors)
-        self._members = [
-            (weight, restore(Checkpoint.read(folder / name)))
-            for name, weight in saved.weights.items()
-        ]
+        self._members, self._threshold = _open(fspath(folder))
+        self._lexicons = {m.lexicon: load_lexicon(m.lexicon) for m in self._members if m.lexicon}
         self._tokenizer = Tokenizer()
 
     def answer(self, question: str, context: str) -> Answer:
@@ -66,13 +83,19 @@ class Predictor:
 
     def _answer_together(self, pairs: Sequence[tuple[str, str]]) -> Iterator[Answer]:
         tokens = cache(self._tokenizer)
-        examples = [Example(tokens(question).words, tokens(context)) for question, context in pairs]
+        examples = [Example(tokens(question), tokens(context)) for question, context in pairs]
         words = [*RESERVED, *word_counts(examples)]
-        vocabulary = make_vocabulary(words, look_up(self._lexicon, words))
-        split = make_split(examples, words)
+        split, vocabulary = (
+            make_split(examples, words),
+            make_vocabulary(words, np.zeros((len(words), 0), np.float16)),
+        )
+        bare = Inputs(split, vocabulary, lambda: make_texts(examples))
+        inputs = {
+            k: bare.with_vectors(look_up(known, words)) for k, known in self._lexicons.items()
+        }
         probabilities = average(
-            (weight, predict(model, vocabulary, split, bfloat16=self._bfloat16))
-            for weight, model in self._members
+            (weight, predict(model, inputs[lexicon] if lexicon else bare, bfloat16=self._bfloat16))
+            for weight, model, lexicon in self._members
         )
         spans = best_spans(probabilities, split.context_lengths)
         places = spans.places(split, self._threshold)
@@ -82,15 +105,22 @@ class Predictor:
             yield Answer(context[start:end] if place else "", start, end, chance)
 
 
-def _locate(folder: Path) -> tuple[Path, SavedModel, Path]:
-    """Where the members are, how they are combined, and where the word vectors are."""
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder")
-    if (folder / CHECKPOINT).is_file() and (folder / CORPUS).is_dir():
-        return folder, SavedModel(weights={CHECKPOINT: 1}, threshold=0), folder / CORPUS
-    for model in (folder, folder / MODEL_FOLDER, folder / ENSEMBLE / MODEL_FOLDER):
-        if (model / MODEL).is_file():
-            return model, SavedModel.read(model / MODEL), model
-    raise InputError(
-        f"{folder} holds no model; name a folder of qa-train, or run qa-ensemble on a search"
-    )
+def _open(name: str) -> tuple[list[_Member], float]:
+    """The members, and the threshold."""
+    folder = Path(name)
+    for place in (folder, folder / MODEL_FOLDER, folder / ENSEMBLE / MODEL_FOLDER):
+        if (place / MODEL).is_file() and not (folder / CHECKPOINT).is_file():
+            saved = SavedModel.read(place / MODEL)
+            return [_ours(w, place / file) for file, w in saved.weights.items()], saved.threshold
+    if path := own_checkpoint(name):
+        return [_ours(1, path)], 0
+    start = fetch_start(name)
+    if not start.record.has_head:
+        raise InputError(f"{name} has no answering head; train one with qa-train --from")
+    model = build(recipe("pretrained"), 0, start).to(best_device())
+    return [_Member(1, model, None)], 0
+
+
+def _ours(weight: float, path: Path) -> _Member:
+    trained = Trained.of(OpenCheckpoint(path))
+    return _Member(weight, trained.model(), trained.lexicon)

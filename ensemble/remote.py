@@ -6,14 +6,15 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from ensemble.saved import MODEL, MODEL_FOLDER
+from ensemble.saved import MODEL
 from qa_models.cli.command import say
 from qa_models.errors import InputError
-from qa_models.training.checkpoint import CHECKPOINT
+from qa_models.training.checkpoint import CHECKPOINT, TRIALS
+from qa_models.training.locating import MODEL_FOLDER
 from search.cluster.store import Store, names_in
 from search.cluster.stored_run import working_copy
 from search.plan import PLAN
-from search.records import ENSEMBLE, TRIALS
+from search.records import ENSEMBLE
 from search.report.page import REPORT
 
 
@@ -53,7 +54,7 @@ class Runs:
         folder = self.folders[0]
         if store := self._stores.get(folder):
             model = f"{ENSEMBLE}/{MODEL_FOLDER}"
-            index, new = f"{model}/{MODEL}", set(names_in(folder, f"{model}/*"))
+            index, new = f"{model}/{MODEL}", set(names_in(folder, f"{model}/**/*"))
             for name in [index, *(set(store.names(model)) - new)]:
                 store.remove(name)
             store.push(folder, new - {index})

@@ -4,17 +4,19 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import BaseModel, Field
+from torch import Tensor
 
 from ensemble.crossfit import Unit
+from ensemble.members import Trained
 from ensemble.methods import Method
 from ensemble.results import Result
 from qa_models.config import Config
-from qa_models.data.corpus import Corpus
 from qa_models.data.lexicon import copy_lexicon
 from qa_models.files.storage import Stored, whole_folder
-from qa_models.training.checkpoint import Checkpoint
+from qa_models.models.start import StartFile
+from qa_models.training.checkpoint import vectors_folder
 
-MODEL_FOLDER, MODEL = "model", "model.json"
+MODEL = "model.json"
 
 
 class Member(BaseModel):
@@ -23,6 +25,7 @@ class Member(BaseModel):
     epochs: float
     tuned_f1: float  # on its own
     config: Config
+    revision: str | None = None  # of `start_from`, if that came from the hub
 
 
 class Summary(Stored):
@@ -49,15 +52,24 @@ class SavedModel(Stored):
     threshold: float
 
 
-def save_model(
-    folder: Path, members: Iterable[tuple[float, Checkpoint]], threshold: float, corpus: Corpus
-) -> None:
-    """Copies of the members and of the word vectors, so that the model does not need its runs."""
+def save_model(folder: Path, members: Iterable[tuple[float, Trained]], threshold: float) -> None:
+    """Copies of the members and of what they need, so that the model stands alone."""
     with whole_folder(folder) as new:
-        weights = {}
-        for number, (weight, checkpoint) in enumerate(members, 1):
-            name = f"member-{number}.safetensors"
+        weights: dict[str, float] = {}
+        corpora: list[str] = []
+        frozen: dict[str, tuple[StartFile, dict[str, Tensor]]] = {}
+        for number, (weight, member) in enumerate(members, 1):
+            name, checkpoint = f"member-{number}.safetensors", member.checkpoint.load()
             checkpoint.write(new / name)
             weights[name] = weight
-        copy_lexicon(corpus.folder, new)
+            if member.start:
+                _, kept = frozen.setdefault(member.start.record.id, (member.start, {}))
+                kept |= member.start.weights(besides=checkpoint.weights)
+            if member.lexicon and checkpoint.header.corpus not in corpora:
+                copy_lexicon(
+                    member.lexicon, new / vectors_folder(checkpoint.header) if corpora else new
+                )
+                corpora.append(checkpoint.header.corpus)
+        for start, kept in frozen.values():
+            StartFile.write(start.record, kept, start.files(), new)
         SavedModel(weights=weights, threshold=threshold).write(new / MODEL)

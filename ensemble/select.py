@@ -59,7 +59,7 @@ def _ensemble(arguments: argparse.Namespace) -> int:
     from ensemble.build import SUBMISSIONS, build
     from ensemble.candidates import default_run, gather, gather_listed
     from ensemble.remote import Runs
-    from ensemble.saved import MODEL_FOLDER
+    from qa_models.training.locating import MODEL_FOLDER
     from search.records import ENSEMBLE
     from search.report.page import REPORT
 

@@ -6,14 +6,15 @@ from functools import partial
 from typing import Any
 
 from qa_models.cli.command import Parser, positive
-from qa_models.cli.options import add_training_options, settings
+from qa_models.cli.options import add_training_options, settings, start_named, with_settings
+from qa_models.config import Config
 from qa_models.config.fields import spelled
 from qa_models.config.recipes import EDITION, recipe
 from qa_models.errors import InputError
 from search.limits import DEFAULT_KEEP, Limits
 from search.plan import Request
 from search.spaces.compared import Recipes
-from search.spaces.definition import BUILT_IN, locate, read_definition
+from search.spaces.definition import BUILT_IN, Definition, locate, read_definition
 from search.spaces.searched import Space
 
 DEFAULT_TRIALS, MOST_SEEDS = 20, 100
@@ -25,8 +26,7 @@ def make_parser(description: str | None) -> Parser:
     add = parser.add_argument
     add(
         "--space",
-        default="ablation",
-        help=f"{', '.join(BUILT_IN)} or FILE.yaml (default: %(default)s)",
+        help=f"{', '.join(BUILT_IN)} or FILE.yaml (default: ablation, or with --from, pretrained)",
     )
     add(
         "--base",
@@ -92,19 +92,25 @@ def request_of(arguments: argparse.Namespace, earlier: Request | None = None) ->
     """All but `source`, so that a mistake is found before the data is prepared. Recipes and
     built-in spaces mean what they did when the `earlier` run began.
     """
-    path = locate(arguments.space)
-    definition, built_in = read_definition(path), arguments.space in BUILT_IN
-    if earlier and built_in and earlier.space == arguments.space:
+    given = settings(arguments)
+    space = arguments.space or ("pretrained" if start_named(given) else "ablation")
+    path = locate(space)
+    definition, built_in = read_definition(path), space in BUILT_IN
+    if earlier and built_in and earlier.space == space:
         definition = earlier.definition
     edition = earlier.edition if earlier else EDITION
     own = {name: spelled(value) for name, value in definition.set.items()}
-    given = settings(arguments)
     fixed = [name for name in definition.vary if name in given]
     fields: dict[str, Any] = {"fixed": fixed, "edition": edition}
     if definition.compare:
         if arguments.base:
             raise InputError(
-                f"--space {arguments.space} runs its own recipes; leave --base out, or use --set"
+                f"--space {space} runs its own recipes; leave --base out, or use --set"
+            )
+        if start_named(own | given) or "pretrained" in definition.compare:
+            raise InputError(
+                f"--space {space} compares recipes from random weights; to compare starts, make "
+                "start_from an axis"
             )
         if arguments.confirm:
             raise InputError("--confirm is for a search's winner; to repeat recipes, use --seeds")
@@ -113,12 +119,12 @@ def request_of(arguments: argparse.Namespace, earlier: Request | None = None) ->
     else:
         if arguments.seeds:
             raise InputError("--seeds is for --space papers; use --seed to change a search's seed")
-        base = recipe(arguments.base or definition.base, edition).changed(own | given)
+        base = with_settings(_base(arguments, definition, own | given, earlier), own | given)
         if arguments.confirm and len(fixed) == len(definition.vary):
             raise InputError("--set fixes every axis, so --confirm has nothing to change")
         if arguments.confirm and definition.finalists:
             raise InputError(
-                f"--space {arguments.space} spends its time on finalists; "
+                f"--space {space} spends its time on finalists; "
                 "use --confirm with a space that has none"
             )
         try:
@@ -126,10 +132,27 @@ def request_of(arguments: argparse.Namespace, earlier: Request | None = None) ->
                 Space.around(base, definition).check()
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    name = arguments.space if built_in else path.name
+    name = space if built_in else path.name
     return Request(
         space=name, definition=definition, seed=base.seed, requested=base, source="", **fields
     )
+
+
+def _base(
+    arguments: argparse.Namespace,
+    definition: Definition,
+    given: dict[str, str],
+    earlier: Request | None,
+) -> Config:
+    edition, axis = earlier.edition if earlier else EDITION, definition.vary.get("start_from")
+    start = start_named(given) or next(filter(None, axis.choices if axis else ()), None)
+    if start is None:
+        return recipe(arguments.base or definition.base, edition)
+    from qa_models.training.locating import starting_recipe
+
+    named = definition.base if "base" in definition.model_fields_set else None
+    chosen = arguments.base or (None if named == "pretrained" else named)
+    return starting_recipe(str(start), chosen, edition, earlier.starts if earlier else {})
 
 
 def limits_of(arguments: argparse.Namespace, request: Request) -> Limits:
@@ -142,4 +165,7 @@ def limits_of(arguments: argparse.Namespace, request: Request) -> Limits:
         seconds=arguments.time,
         fit_epochs="epochs" not in settings(arguments) | request.definition.set,
         keep=arguments.keep,
+        choose_encoders=request.space == "pretrained"
+        and request.requested.family == "pretrained"
+        and "start_from" not in settings(arguments),
     )

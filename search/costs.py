@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
+from qa_models.models.start import StartFile
 from qa_models.training.trainer import Trainer
 from search.ablation.design import one_factor_changes
 from search.limits import Limits
 from search.plan import Request
-from search.rungs import rungs_for
+from search.rungs import dev_sample, rungs_for
 from search.spaces.compared import Recipes
 from search.spaces.searched import Space
 
@@ -30,26 +31,32 @@ class Cost:
 
     epoch: float
     evaluation: float
+    sampled: float = 1  # the share of that which an evaluation at a rung takes
 
     def of(self, epochs: float, rungs: int = 0) -> float:
-        return epochs * self.epoch + (math.ceil(epochs) + rungs) * self.evaluation
+        return epochs * self.epoch + (math.ceil(epochs) + rungs * self.sampled) * self.evaluation
+
+    def screened(self) -> "Cost":
+        """If every evaluation is like a rung's."""
+        return Cost(self.epoch, self.sampled * self.evaluation)
 
 
-def measure_cost(config: Config, corpus: Corpus) -> Cost:
-    trainer = Trainer(config.changed({"epochs": 10_000, "pretraining": "none"}), corpus)
+def measure_cost(config: Config, corpus: Corpus, start: StartFile | None) -> Cost:
+    trainer = Trainer(config.changed({"epochs": 10_000, "pretraining": "none"}), corpus, start)
 
     def speed_over(seconds: float) -> float:
-        start, seen = time.monotonic(), trainer.seen
-        while time.monotonic() < start + seconds and trainer.seen < trainer.budget:
+        begun, seen = time.monotonic(), trainer.seen
+        while time.monotonic() < begun + seconds and trainer.seen < trainer.budget:
             trainer.step().item()
-        return (trainer.seen - seen) / (time.monotonic() - start)
+        return (trainer.seen - seen) / (time.monotonic() - begun)
 
     speed = max(speed_over(_WARMUP_SECONDS), speed_over(_TIMED_SECONDS))
-    dev, start = corpus.dev, time.monotonic()
-    sample = dev.head(_TIMED_QUESTIONS)
-    predict(trainer.average, corpus.vocabulary, sample)
-    share = float(sample.context_lengths.sum() / dev.context_lengths.sum())
-    return Cost(len(corpus.train) / speed, (time.monotonic() - start) / share)
+    dev, size = corpus.dev, min(_TIMED_QUESTIONS, math.ceil(_WARMUP_SECONDS * speed))
+    sample, begun = corpus.inputs("dev").only(dev.sample(size)), time.monotonic()
+    predict(trainer.average, sample)
+    share = float(sample.split.context_lengths.sum() / dev.context_lengths.sum())
+    sampled = (dev_sample(config, 0, len(dev)) or len(dev)) / len(dev)
+    return Cost(len(corpus.train) / speed, (time.monotonic() - begun) / share, sampled)
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,7 @@ class Workload:
     search: list[Cost]  # the first known-good cell, or every recipe for every seed
     confirm: list[Cost]  # as if that cell were to win
     rungs: int
+    whole: Cost  # of the first, with evaluations on all of dev
 
     @classmethod
     def measured(
@@ -66,14 +74,18 @@ class Workload:
         space: Space | Recipes,
         limits: Limits,
         measure: Callable[[list[Config]], list[Cost]],
+        *,
+        screened: bool = False,
     ) -> "Workload":
         if isinstance(space, Recipes):
-            return cls((limits.seeds * measure(space.configs()))[: limits.trials], [], rungs=0)
+            costs = measure(space.configs())
+            return cls((limits.seeds * costs)[: limits.trials], [], 0, costs[0])
         cells = space.known_good()[:1]
         if cells and limits.confirm:
             cells += [cell for _, cell in one_factor_changes(space, cells[0])]
         costs = measure([space.config(cell) for cell in cells] or [space.base])
-        return cls(costs[:1], limits.confirm * costs, len(rungs_for(space, 10**6)))
+        first = costs[0].screened() if screened else costs[0]
+        return cls([first], limits.confirm * costs, len(rungs_for(space, 10**6)), costs[0])
 
     def longest_epochs(self, most: float, seconds: float, slots: int) -> float:
         """Up to `most`, to two digits."""

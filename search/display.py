@@ -9,6 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.live import Live
 from rich.table import Table
+from rich.text import Text
 
 from qa_models.cli.command import say
 from qa_models.config import listed
@@ -16,6 +17,7 @@ from search.records import Run, TrialRecord, best_first
 from search.spaces.compared import Recipes
 
 ROWS = 12
+SAMPLED = "* On a sample of dev, and with no checkpoint."
 _COLOURS = {"running": "cyan", "completed": "green", "diverged": "red", "failed": "red"}
 
 
@@ -53,7 +55,7 @@ def leaderboard(run: Run) -> Table:
     others = best_first(record for record in run.contenders if record.status != "running")
     table = Table(
         title=f"{run.dev.capitalize()} scores of each trial's best checkpoint",
-        caption=tally(run),
+        caption=tally(run) + f". {SAMPLED}" * any(map(is_sampled, run.contenders)),
         box=box.SIMPLE_HEAD,
         pad_edge=False,
         collapse_padding=True,
@@ -69,12 +71,20 @@ def leaderboard(run: Run) -> Table:
             str(record.number),
             record.status,
             f"{record.epochs:.2f}",
-            *([f"{x:.2f}" for x in (best.score, best.f1, best.em)] if best else [""] * 3),
+            *(
+                [f"{x:.2f}{'*' * bool(best.sample)}" for x in (best.score, best.f1, best.em)]
+                if best
+                else [""] * 3
+            ),
             f"{record.progress.seconds / 60:.1f}",
-            changes(run, record),
+            Text(changes(run, record)),
             style=_COLOURS.get(record.status),
         )
     return table
+
+
+def is_sampled(record: TrialRecord) -> bool:
+    return bool(record.progress.evaluations) and not record.progress.has_checkpoint
 
 
 def tally(run: Run) -> str:
@@ -98,4 +108,5 @@ def _event(run: Run, record: TrialRecord) -> str:
     if not record.progress.evaluations:
         return f"{line}; changes to the base: {changes(run, record)}"
     last = record.progress.evaluations[-1]
-    return f"{line}: {run.dev} score {last.score:.2f}, F1 {last.f1:.2f}, NLL {last.nll:.3f}"
+    scored = f"{run.dev} sample" if last.sample else run.dev
+    return f"{line}: {scored} score {last.score:.2f}, F1 {last.f1:.2f}, NLL {last.nll:.3f}"

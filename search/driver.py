@@ -2,7 +2,9 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -26,25 +28,27 @@ from search.limits import DEFAULT_KEEP, Limits
 from search.lineup import InOrder, InTurn, Job, Lineup
 from search.mirror import Mirror
 from search.plan import PLAN, Confirmation, Plan, Request
+from search.planning import Starts, largest_needs, with_encoders
 from search.proposals import Proposer
 from search.pruning import sweep
 from search.publishing import Publisher
 from search.records import Purpose, Run
-from search.resources import Allocation, Compute
-from search.rungs import rungs_for
+from search.resources import Compute
+from search.rungs import dev_sample, rungs_for
 from search.spaces.searched import Space
 from search.supervisor import Supervisor
 from search.worker import STEP_SECONDS, Assignment, TrialWorker, cost_of
 from search.workspace import Source
 
 REPORTS_A_SECOND = 20  # from all trials together; on a large cluster, each reports less often
-_LIBRARIES = ("numpy", "optuna", "ray", "spacy", "torch")
+_LIBRARIES = ("numpy", "optuna", "ray", "spacy", "torch", "transformers")
 
 
 def search(
     folder: Path,
     mirror: Mirror,
     request: Request,
+    starts: Starts,
     corpus: Corpus,
     limits: Limits,
     compute: Compute,
@@ -54,7 +58,7 @@ def search(
     The caller holds the run, and has checked that `request` continues it.
     """
     run = Run(folder, mirror) if (folder / PLAN).exists() else None
-    allocation = compute.allocation
+    compute.reserve(largest_needs(request, corpus).memory)
     source = Source(run=mirror.store or folder.absolute(), fingerprint=corpus.manifest.fingerprint)
     started = time.time()
     with compute.running() as scratch:
@@ -65,15 +69,23 @@ def search(
         clock = Clock(limits.seconds, origin - (run.plan.seconds if run else 0))
         if run is None:
             timed = source if mirror.store else corpus.folder.absolute()
-            _plan(request, corpus, timed, limits, allocation).write(folder / PLAN)
+            measure = partial(_measure, compute, timed, mirror)
+            if limits.choose_encoders:
+                request, starts = with_encoders(request, starts, corpus, limits, measure)
+                compute.reserve(largest_needs(request, corpus).memory)
+            slots = compute.allocation.slots
+            _plan(request, corpus, limits, slots, lambda c: measure(c, starts)).write(folder / PLAN)
             run = Run(folder, mirror)
+        for name, weights in starts.items():
+            mirror.share_start(weights if mirror.store else weights.kept_in(folder))
+            say(weights.record.describe(name))
         # Before anything is written, as a lower --keep may be what makes room.
         run.plan = run.plan.model_copy(update={"keep": limits.keep or run.plan.keep})
         sweep(run)
         run.mark_interrupted()
         mirror.sync()
         where = mirror.shown(folder)
-        say(f"Searching in {where}: trials of {run.plan.epochs:g} epochs, {allocation}.")
+        say(f"Searching in {where}: trials of {run.plan.epochs:g} epochs, {compute.allocation}.")
         publisher = Publisher(run, clock)
         start = _Start(
             run, corpus.kept_in(folder), source, compute, publisher, Interrupt(), scratch
@@ -87,19 +99,33 @@ def search(
     return run, start.interrupt.reason
 
 
-def _plan(
-    request: Request, corpus: Corpus, source: Source | Path, limits: Limits, allocation: Allocation
-) -> Plan:
-    def measure(configs: list[Config]) -> list[Cost]:
-        task = ray.remote(**allocation.request, max_calls=1)(cost_of)
-        return ray.get([task.remote(config, source, allocation.cpus) for config in configs])
+def _measure(
+    compute: Compute, source: Source | Path, mirror: Mirror, configs: list[Config], starts: Starts
+) -> list[Cost]:
+    """Where trials will run, and with what they will have."""
+    allocation, jobs = compute.allocation, []
+    task = ray.remote(**allocation.request, max_calls=1)(cost_of)
+    for config in configs:
+        if start := starts.get(config.start_from or ""):
+            mirror.share_start(start)
+        jobs.append(task.remote(config, source, start, allocation.cpus))
+    return ray.get(jobs)
 
+
+def _plan(
+    request: Request,
+    corpus: Corpus,
+    limits: Limits,
+    slots: int,
+    measure: Callable[[list[Config]], list[Cost]],
+) -> Plan:
     epochs, seconds = search_budget(request, limits)
     if seconds:
-        work = Workload.measured(request.space_at(epochs), limits, measure)
+        screened = bool(request.definition.finalists)
+        work = Workload.measured(request.space_at(epochs), limits, measure, screened=screened)
         speed = len(corpus.train) / work.search[0].epoch
         say(f"The first trial will train on {speed:,.0f} questions a second here.")
-        epochs = work.longest_epochs(epochs, seconds, allocation.slots)
+        epochs = work.longest_epochs(epochs, seconds, slots)
     return Plan(
         **dict(request),
         epochs=epochs,
@@ -196,7 +222,10 @@ class _Start:
         run, allocation = self.run, self.compute.allocation
         assignment = Assignment(
             source=self.source,
+            starts=run.plan.starts,
             rungs=rungs,
+            sample=dev_sample(run.space.base, self._budget, len(self.corpus.dev)),
+            screened=bool(rungs and run.plan.definition.finalists),
             threads=allocation.cpus,
             deadline=clock.deadline,
             step_seconds=max(STEP_SECONDS, self.compute.slots() / REPORTS_A_SECOND),

@@ -29,7 +29,10 @@ def strong(run: Run) -> list[TrialRecord]:
 
     ranked = sorted(sound, key=lambda r: (-len(r.progress.evaluations), lag(r)))
     near = [r for r in ranked if len(r.progress.evaluations) > 1 and lag(r) <= MARGIN]
-    return near or ranked[:1]
+    near = near or ranked[:1]
+    # A sample of dev is too rough a measure to overrule the first trial, which is the base.
+    trusted = [r for r in sound[:1] if r.progress.evaluations[-1].sample]
+    return [*trusted, *(record for record in near if record not in trusted)]
 
 
 def next_finalist(candidates: list[TrialRecord], chosen: list[Options]) -> TrialRecord:

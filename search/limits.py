@@ -14,3 +14,4 @@ class Limits:
     seconds: float | None = None
     fit_epochs: bool = False  # whether a new run's trials may be shortened to suit `seconds`
     keep: int | None = None
+    choose_encoders: bool = False  # whether a new run may pick them to suit `seconds`

@@ -38,8 +38,11 @@ class ThisMachine:
     waits = False
 
     def __init__(self, cpus: int | None, gpus: float | None) -> None:
-        self._machine = Machine.detect()
-        self.allocation = allocate(self._machine, cpus, gpus)
+        self._machine, self._cpus, self._gpus = Machine.detect(), cpus, gpus
+        self.reserve(0)
+
+    def reserve(self, memory: int) -> None:
+        self.allocation = allocate(self._machine, self._cpus, self._gpus, memory)
 
     def __str__(self) -> str:
         return str(self._machine)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from qa_models.models.start import StartFile
     from search.cluster.store import Store
 
 
@@ -23,6 +24,9 @@ class Mirror:
 
     def share_corpus(self) -> None:
         """Put the folder's corpus where workers can read it."""
+
+    def share_start(self, start: "StartFile") -> None:
+        """The same for weights that trials start from."""
 
     def changed(self, path: Path) -> None:
         """The driver has written something that must outlive it."""

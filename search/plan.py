@@ -1,13 +1,16 @@
 """`run.json`: what a run was asked to do, and what it settled on."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from qa_models.config import Config, listed
 from qa_models.config.recipes import FIRST_EDITION
+from qa_models.config.start import Start
 from qa_models.errors import InputError
 from qa_models.files.storage import Stored
+from search.spaces.axes import Axis
 from search.spaces.compared import Recipes
 from search.spaces.definition import BUILT_IN, Definition, read_definition
 from search.spaces.searched import Space
@@ -26,6 +29,7 @@ class Request(Stored):
     source: str  # digest of the data and vector files
     settings: dict[str, str] = Field(default_factory=dict)  # for recipes, which have no one base
     edition: int = FIRST_EDITION  # of the recipes
+    starts: dict[str, Start] = Field(default_factory=dict)  # by `start_from`, once fetched
 
     @model_validator(mode="before")
     @classmethod
@@ -41,7 +45,25 @@ class Request(Stored):
             return Recipes(
                 self.definition.compare, self.settings | {"epochs": epochs}, self.edition
             )
-        return Space.around(self.requested.changed({"epochs": epochs}), self.definition, self.fixed)
+        base = self.requested.changed({"epochs": epochs})
+        return replace(Space.around(base, self.definition, self.fixed), starts=self.starts)
+
+    def start_of(self, config: Config) -> Start | None:
+        return self.starts[config.start_from] if config.start_from else None
+
+    def among(self, starts: dict[str, Start]) -> Self:
+        """With these encoders as an axis, and the first in the base. A later start of the run reads
+        its command against this definition, and so makes no choice of its own.
+        """
+        first, axis = {"start_from": next(iter(starts))}, Axis(choices=tuple(starts))
+        definition = self.definition.model_copy(
+            update={
+                "set": self.definition.set | first,
+                "vary": {"start_from": axis} | self.definition.vary,
+            }
+        )
+        changes = {"definition": definition, "requested": self.requested.changed(first)}
+        return self.model_copy(update=changes | {"starts": starts})
 
     def check_continues(self, earlier: "Request", folder: str) -> None:
         differences = earlier.requested.differences(self.requested)

@@ -8,7 +8,7 @@ import torch
 from qa_models.config import Config, listed
 from qa_models.config.fields import spelled
 from qa_models.data.corpus import Corpus
-from qa_models.models.word.model import Reader
+from qa_models.training.needs import Needs
 from qa_models.training.trainer import budget
 from search import display
 from search.costs import (
@@ -23,6 +23,7 @@ from search.costs import (
 from search.finals import fitted_epochs
 from search.limits import DEFAULT_KEEP, Limits
 from search.plan import Request
+from search.planning import Starts, largest_needs, with_encoders
 from search.records import Run
 from search.resources import Compute
 from search.rungs import expected_survivors, rungs_for
@@ -33,6 +34,7 @@ from search.spaces.searched import Space
 def preview(
     run: Run | None,
     request: Request,
+    starts: Starts,
     corpus: Corpus,
     limits: Limits,
     compute: Compute,
@@ -40,16 +42,28 @@ def preview(
     timed: bool,
 ) -> Iterator[str]:
     """Not `timed` for a cluster, where that would mean starting a worker."""
+
+    def measure(configs: list[Config], starts: Starts) -> list[Cost]:
+        torch.set_num_threads(compute.allocation.cpus)
+        if not compute.allocation.gpus:
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        return [measure_cost(c, corpus, starts.get(c.start_from or "")) for c in configs]
+
+    compute.reserve(largest_needs(request, corpus).memory)
+    if timed and limits.choose_encoders and not run:
+        request, starts = with_encoders(request, starts, corpus, limits, measure)
+    needs = largest_needs(request, corpus)
+    compute.reserve(needs.memory)
     allocation = compute.allocation
-    torch.set_num_threads(allocation.cpus)
-    if not allocation.gpus:
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
     epochs, fitted = (run.plan.epochs, None) if run else search_budget(request, limits)
     request = run.plan if run else request
     work = None
     if timed:
         work = Workload.measured(
-            request.space_at(epochs), limits, lambda some: [measure_cost(c, corpus) for c in some]
+            request.space_at(epochs),
+            limits,
+            lambda configs: measure(configs, starts),
+            screened=bool(request.definition.finalists),
         )
     if work and fitted:
         epochs = work.longest_epochs(epochs, fitted, allocation.slots)
@@ -66,11 +80,12 @@ def preview(
         yield f"  ASHA judges at {', '.join(f'{rung:,}' for rung in rungs) or 'no'} questions"
     else:
         yield f"  Recipes, on {limits.seeds} seeds each: {', '.join(space.names)}"
+    yield from (f"  {start.record.describe(name)}" for name, start in starts.items())
     yield "Resources"
     yield f"  {compute}"
-    yield f"  Trials: {allocation}"
+    yield f"  Trials: {allocation}, with up to {needs.memory / 1e9:.1f} GB of memory"
     keep = limits.keep or (run.plan.keep if run else DEFAULT_KEEP)
-    yield f"  Disk: {_disk(space.base, corpus, keep, allocation.slots)}"
+    yield f"  Disk: {_disk(needs, starts, corpus, keep, allocation.slots)}"
 
     yield "Cost"
     if work is None:
@@ -88,14 +103,15 @@ def preview(
         trials = min(limits.trials, _size(space) or limits.trials)
         going, spent, done = float(trials), 0.0, 0
         for rung in [*rungs, questions]:
-            spent += going * ((rung - done) / len(corpus.train) * first.epoch + first.evaluation)
+            evaluation = first.evaluation * (first.sampled if rung < questions else 1)
+            spent += going * ((rung - done) / len(corpus.train) * first.epoch + evaluation)
             going, done = expected_survivors(going), rung
         yield (
             f"  {trials} trials at that speed: about {_time(max(full, spent / slots))}, or "
             f"{_time(wall_seconds(trials * [full], slots))} if ASHA stopped none"
         )
     if request.definition.finalists:
-        yield f"  {_finals(request, first, limits.seconds, slots)}"
+        yield f"  {_finals(request, work.whole, limits.seconds, slots)}"
     if work.confirm:
         seconds = wall_seconds([cost.of(epochs) for cost in work.confirm], slots)
         yield f"  --confirm, if the first trial wins: {len(work.confirm)} trials, {_time(seconds)}"
@@ -135,14 +151,13 @@ def _values(axis: Axis) -> str:
     return text
 
 
-def _disk(config: Config, corpus: Corpus, keep: int | None, slots: int) -> str:
-    weights = 4 * sum(w.numel() for w in Reader(config, corpus.vector_size).parameters())
-    checkpoint = weights + 8 * int(corpus.dev.context_lengths.sum())
+def _disk(needs: Needs, starts: Starts, corpus: Corpus, keep: int | None, slots: int) -> str:
     if keep is None:
-        return f"{checkpoint / 1e6:,.0f} MB a trial, all kept"
-    data = sum(path.stat().st_size for path in corpus.folder.iterdir())
-    total = data + keep * checkpoint + slots * (checkpoint + 4 * weights)
-    return f"about {total / 1e6:,.0f} MB, with {keep} checkpoints of the base's size"
+        return f"{needs.checkpoint / 1e6:,.0f} MB a trial, all kept"
+    files = [*corpus.folder.iterdir(), *(start.path for start in starts.values())]
+    total = sum(path.stat().st_size for path in files)
+    total += keep * needs.checkpoint + slots * (needs.checkpoint + needs.state)
+    return f"up to about {total / 1e6:,.0f} MB, with {keep} checkpoints"
 
 
 def _time(seconds: float) -> str:

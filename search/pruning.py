@@ -5,6 +5,7 @@ from contextlib import suppress
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
+from qa_models.config.start import STARTS
 from qa_models.errors import InputError
 from qa_models.files.storage import Stored, lock_of
 from qa_models.training.checkpoint import CHECKPOINT
@@ -49,4 +50,7 @@ def sweep(run: Run) -> None:
             folder = run.trial_folder(record.number)
             for path in [folder / STATE, *folder.glob(".*.partial")]:
                 run.mirror.remove(path)
+    wanted = {run.folder / start.file for start in run.plan.starts.values()}
+    for path in set(run.mirror.newest_first(run.folder / STARTS)) - wanted:
+        run.mirror.remove(path)  # it was timed, and found too slow
     prune(run)

@@ -7,12 +7,13 @@ from typing import Literal
 from qa_models.config import Config
 from qa_models.evaluation.judge import ARTICLES
 from qa_models.files.storage import Stored
+from qa_models.training.checkpoint import TRIALS
 from qa_models.training.progress import STATE, Progress
 from search.mirror import Mirror
 from search.plan import PLAN, Plan
 from search.spaces.axes import Options
 
-TRIALS, RECORD, PRETRAINING = "trials", "trial.json", "pretraining"
+RECORD, PRETRAINING = "trial.json", "pretraining"
 ENSEMBLE, SUMMARY, SECTION = "ensemble", "ensemble.json", "report.json"
 Status = Literal["running", "completed", "stopped", "diverged", "failed", "interrupted"]
 Purpose = Literal["search", "final", "confirm"]
@@ -51,7 +52,13 @@ class TrialRecord(Stored):
 
 
 def best_first(records: Iterable[TrialRecord]) -> list[TrialRecord]:
-    return sorted(records, key=lambda r: -r.progress.best.score if r.progress.best else 1)
+    """Those with a checkpoint, then those that were judged on a sample of dev, then the rest."""
+
+    def rank(record: TrialRecord) -> tuple[bool, float]:
+        best = record.progress.best
+        return not record.progress.has_checkpoint, -best.score if best else 1
+
+    return sorted(records, key=rank)
 
 
 def trial_folder(run: Path, number: int) -> Path:

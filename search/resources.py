@@ -8,8 +8,6 @@ from typing import Any, Protocol, Self
 
 from qa_models.errors import InputError
 
-TRIAL_MEMORY = 3 * 10**9
-
 
 @dataclass(frozen=True)
 class Machine:
@@ -77,6 +75,9 @@ class Compute(Protocol):
     @property
     def allocation(self) -> Allocation: ...
 
+    def reserve(self, memory: int) -> None:
+        """From now on, so many bytes for each trial."""
+
     def slots(self) -> int:
         """Trials at once, as of now."""
 
@@ -84,12 +85,12 @@ class Compute(Protocol):
         """Ray is ready for the length of the block, which gets a scratch folder."""
 
 
-def allocate(machine: Machine, cpus: int | None, gpus: float | None) -> Allocation:
+def allocate(machine: Machine, cpus: int | None, gpus: float | None, memory: int) -> Allocation:
     """By default a trial per GPU, or else per core: a second thread adds little to one model."""
     gpus = min(1, machine.gpus) if gpus is None else gpus
     if gpus > machine.gpus:
         raise InputError(f"--gpus-per-trial is {gpus:g}, but torch finds {machine.gpus} GPUs")
     if cpus is not None and cpus > machine.cpus:
         raise InputError(f"--cpus-per-trial is {cpus}, but there are {machine.cpus} cores")
-    slots = max(1, machine.holds(Allocation(0, cpus or 1, gpus, TRIAL_MEMORY)))
+    slots = max(1, machine.holds(Allocation(0, cpus or 1, gpus, memory)))
     return Allocation(slots, cpus or min(4, machine.cpus // slots), gpus)

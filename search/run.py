@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qa_models.cli.command import DONE, FAILED, INTERRUPTED, run, say
-from qa_models.cli.options import invocation, output_folder, same_command
+from qa_models.cli.options import invocation, open_data, output_folder, same_command
 from qa_models.errors import is_disk_full
 from qa_models.files.storage import check_output_folder, locked
 from search.arguments import limits_of, make_parser, request_of
@@ -34,7 +34,8 @@ def main() -> None:
 
 
 def _search(arguments: argparse.Namespace) -> int:
-    request = request_of(arguments)
+    resumed = arguments.out and not arguments.storage and (arguments.out / PLAN).exists()
+    request = request_of(arguments, Plan.read(arguments.out / PLAN) if resumed else None)
     limits = limits_of(arguments, request)
     out = output_folder(arguments, Path(request.space).stem)
     if not arguments.storage:
@@ -42,7 +43,6 @@ def _search(arguments: argparse.Namespace) -> int:
     if arguments.address:
         outlive_terminal()
 
-    from qa_models.data.sources import open_corpus
     from search.cluster.store import StorageError, Store
     from search.cluster.stored_run import stored_run, working_copy
     from search.mirror import Mirror
@@ -53,6 +53,7 @@ def _search(arguments: argparse.Namespace) -> int:
 
     from search.ablation.effects import measure
     from search.driver import search
+    from search.planning import open_starts
     from search.preview import preview
 
     with ExitStack() as held:
@@ -61,25 +62,27 @@ def _search(arguments: argparse.Namespace) -> int:
             folder = held.enter_context(working_copy(store))
         elif store:
             folder, mirror = held.enter_context(stored_run(store))
-        corpus = open_corpus(arguments.data, arguments.vectors, folder)
+        plan = Plan.read(folder / PLAN) if (folder / PLAN).exists() else None
+        request, starts = open_starts(request_of(arguments, plan), folder, plan)
+        base = request.requested
+        corpus = open_data(arguments, base, request.start_of(base), folder)
         if not arguments.dry_run:
             held.enter_context(locked(folder))
-        if exists := (folder / PLAN).exists():
-            plan = Plan.read(folder / PLAN)
-            request = request_of(arguments, plan)
         request = request.model_copy(update={"source": corpus.manifest.source})
-        if exists:
-            request.check_continues(plan, str(store or folder))
+        if exists := (folder / PLAN).exists():
+            request.check_continues(Plan.read(folder / PLAN), str(store or folder))
         say(corpus.describe())
         if arguments.dry_run:
             earlier = Run(folder) if exists else None
-            lines = preview(earlier, request, corpus, limits, compute, timed=not arguments.address)
+            lines = preview(
+                earlier, request, starts, corpus, limits, compute, timed=not arguments.address
+            )
             print(*lines, sep="\n")
             return DONE
 
         again = same_command(arguments, out)
         try:
-            run, reason = search(folder, mirror, request, corpus, limits, compute)
+            run, reason = search(folder, mirror, request, starts, corpus, limits, compute)
         except Exception as error:
             if is_disk_full(error):
                 return _ended_early("full disk", again)
@@ -143,7 +146,7 @@ def _conclude(run: "Run", ablation: "Ablation | None", again: str) -> int:
         return FAILED
     if ablation.outstanding if ablation else interrupted:
         print(f"Time ran out with trials unfinished. To go on, raise --time in: {again}")
-    if not any(record.progress.best for record in run.trials.values()):
+    if not any(record.progress.has_checkpoint for record in run.trials.values()):
         say("No trial got as far as a checkpoint, so there is nothing to ensemble.")
         return FAILED
     print(f"Next: {shlex.join([*_ensemble_command(), run.mirror.shown(run.folder)])}")

@@ -1,5 +1,8 @@
 """Where ASHA judges a trial, and what that saves."""
 
+import math
+
+from qa_models.config import Config
 from qa_models.evaluation.judge import Evaluation
 from qa_models.training.progress import Progress
 from search.spaces.compared import Recipes
@@ -7,12 +10,15 @@ from search.spaces.searched import Space
 
 REDUCTION = 3
 FIRST_RUNG_SHARE = 1 / 18  # so the rungs are at 1/18, 1/6 and 1/2 of the budget
+SMALLEST_SAMPLE = 500  # dev questions
 
 
 def rungs_for(space: Space | Recipes, budget: int) -> list[int]:
     """In training questions. A trial that pretrains has time to learn the task before the first."""
     if isinstance(space, Recipes):
         return []
+    if space.base.family == "pretrained":  # whose warm-up alone outlasts an earlier rung
+        return [rung for rung in [math.ceil(budget / REDUCTION)] if rung < budget]
     axis, usual = space.axes.get("pretraining_share"), space.base.pretraining_share
     pretraining = max(float(share or 0) for share in axis.landmarks(usual)) if axis else usual
     rung = max(1, int(budget * max(FIRST_RUNG_SHARE, 2 * pretraining)))
@@ -21,6 +27,14 @@ def rungs_for(space: Space | Recipes, budget: int) -> list[int]:
         rungs.append(rung)
         rung *= REDUCTION
     return rungs
+
+
+def dev_sample(config: Config, budget: int, dev: int) -> int | None:
+    """The dev questions that a rung is judged on, if not all. For an encoder, a question costs
+    about as much to evaluate as to train on.
+    """
+    size = max(SMALLEST_SAMPLE, budget // 8)
+    return size if config.family == "pretrained" and size <= dev // 2 else None
 
 
 def at_rung(progress: Progress, rung: int) -> Evaluation | None:

@@ -5,13 +5,15 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from qa_models.files.spreadsheet import inert
 from qa_models.files.storage import write_whole
 from search.records import Run, TrialRecord
 
 TABLE = "trials.csv"
 _SCORES = ("nll", "f1", "em", "avna")
 _RANKING = ("score", "tuned_f1", "span_f1")
-_LAST = ("questions_per_second", "reused_questions", "purpose", "seed")
+_LAST = ("questions_per_second", "reused_questions", "purpose", "seed", "dev_sample")
+_NAMES = ("start_from", "from", "to")  # columns that may hold any folder's name
 
 
 def write_table(run: Run) -> None:
@@ -24,7 +26,8 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, ob
     text = io.StringIO()
     table = csv.DictWriter(text, columns)
     table.writeheader()
-    table.writerows(rows)
+    for row in rows:
+        table.writerow({**row, **{key: inert(str(row[key])) for key in _NAMES if key in row}})
     write_whole(path, text.getvalue().encode())
 
 
@@ -42,4 +45,5 @@ def _row(record: TrialRecord) -> dict[str, object]:
         "reused_questions": record.progress.reused_questions,
         "purpose": record.purpose,
         "seed": record.config.seed,
+        "dev_sample": best and best.sample,
     }

@@ -14,8 +14,10 @@ from pydantic import BaseModel
 from ray import tune
 
 from qa_models.config import Config
+from qa_models.config.start import Start
 from qa_models.data.corpus import Corpus
 from qa_models.errors import is_disk_full
+from qa_models.models.start import StartFile
 from qa_models.training.progress import Progress
 from qa_models.training.trial import Trial
 from search.costs import Cost, measure_cost
@@ -32,7 +34,10 @@ class Assignment(BaseModel):
     """What every trial of one phase is told, besides its number and its configuration."""
 
     source: Source
+    starts: dict[str, Start] = {}
     rungs: list[int]
+    sample: int | None = None  # as in `Trial`
+    screened: bool = False
     threads: int
     deadline: float | None  # by time.time()
     step_seconds: float
@@ -98,7 +103,14 @@ class TrialWorker(tune.Trainable):
         told, config = self._assignment, Config.model_validate_json(self._job["config"])
         self._space = space = self._held.enter_context(told.source.workspace(self._job["number"]))
         trial = Trial(
-            config, told.source.corpus(), space.trial, told.rungs, space.run / PRETRAINING
+            config,
+            told.source.corpus(),
+            space.trial,
+            told.rungs,
+            space.run / PRETRAINING,
+            told.source.start(told.starts[config.start_from]) if config.start_from else None,
+            told.sample,
+            screened=told.screened,
         )
         if (deaths := self._job["deaths"]) > 1:
             # Linux answers a lack of memory by killing, not with an error that could be caught.
@@ -110,10 +122,7 @@ class TrialWorker(tune.Trainable):
         """Whether time has run out. Training ends early enough for one more evaluation."""
         deadline, progress = self._assignment.deadline, trial.progress
         left = float("inf") if deadline is None else deadline - time.time()
-        evaluation = progress.evaluation_seconds
-        if not evaluation and progress.speed:
-            # It costs a third of training, but in float32.
-            evaluation = 0.7 * len(trial.trainer.corpus.dev) / progress.speed
+        evaluation = trial.evaluation_seconds
         if (spare := left - 1.2 * evaluation) > STEP_SECONDS:
             step = self._assignment.step_seconds if progress.speed else STEP_SECONDS
             trial.advance(min(step, spare))
@@ -124,14 +133,17 @@ class TrialWorker(tune.Trainable):
         return True
 
 
-def cost_of(config: Config, source: Source | Path, threads: int) -> Cost:
+def cost_of(config: Config, source: Source | Path, start: StartFile | None, threads: int) -> Cost:
     """A path is a corpus's: a new run's folder gets its own copy only after its plan."""
     _claim(threads)
-    return measure_cost(config, Corpus(source) if isinstance(source, Path) else source.corpus())
+    if isinstance(source, Path):
+        return measure_cost(config, Corpus(source), start)
+    return measure_cost(config, source.corpus(), start and source.start(start.record))
 
 
 def _claim(threads: int) -> None:
     """Use what Ray gave this process, and no more."""
     torch.set_num_threads(threads)
+    os.environ["RAYON_NUM_THREADS"] = str(threads)  # an encoder's tokenizer
     if not ray.get_gpu_ids():
         os.environ["CUDA_VISIBLE_DEVICES"] = ""

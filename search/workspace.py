@@ -9,9 +9,11 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
+from qa_models.config.start import Start
 from qa_models.data.corpus import CORPUS, Corpus
 from qa_models.data.lexicon import COMMON
 from qa_models.files.storage import cache_folder, whole_folder
+from qa_models.models.start import StartFile
 from qa_models.training.checkpoint import CHECKPOINT
 from qa_models.training.progress import STATE
 from search.cluster.store import Store, names_in
@@ -65,6 +67,17 @@ class Source(BaseModel):
                     self.run.pull(new, [n for n in self.run.names(CORPUS) if COMMON not in n])
                     Corpus(new / CORPUS)  # only a whole one is kept
         return Corpus(folder / CORPUS)
+
+    def start(self, record: Start) -> StartFile:
+        """Likewise, so a node needs no hub, and cannot get another revision."""
+        if isinstance(self.run, Path):
+            return StartFile(self.run / record.file, record)
+        folder = cache_folder() / "fetched"
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / f"{record.id}.lock"):
+            if not (folder / record.file).exists():
+                self.run.pull(folder, [record.file])
+        return StartFile(folder / record.file, record)
 
     @contextmanager
     def workspace(self, number: int) -> Iterator[Workspace]:

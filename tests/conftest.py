@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 from importlib.util import find_spec
 
 import pytest
@@ -8,7 +9,9 @@ from hypothesis import settings
 
 from qa_models.data.demo import write_demo
 from qa_models.data.sources import open_corpus
-from tests.support import ROOT
+from tests.support import ALPHABET, ROOT
+
+os.environ["HF_HUB_OFFLINE"] = "1"  # a test that wants a hub gives its command one
 
 if find_spec("ray"):  # a bare GPU image has none
     import search.local_ray  # noqa: F401  (before any test imports Ray)
@@ -20,7 +23,8 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
     os.environ["SPANSEARCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
-    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ["HF_HOME"] = str(tmp_path_factory.mktemp("hub"))
+    os.environ.update(OMP_NUM_THREADS="1", RAYON_NUM_THREADS="1")
     torch.set_num_threads(1)
 
 
@@ -39,6 +43,21 @@ def data(files):
 @pytest.fixture(scope="session")
 def corpus(isolated, files):
     return open_corpus(str(files.train[0].parent), files.vectors)
+
+
+@pytest.fixture(scope="session")
+def encoders(isolated, corpus, tmp_path_factory):
+    """Makes a tiny one of any kind, as a folder. Its tokenizer has seen the demo's text."""
+    from benchmarks.encoders import write_encoder
+
+    texts = corpus.texts("train")
+
+    @cache
+    def encoder(kind="bert", **shape):
+        folder = tmp_path_factory.mktemp(kind)
+        return write_encoder(folder, kind, [*texts.contexts, *texts.questions, ALPHABET], **shape)
+
+    return encoder
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import string
 import subprocess
 import sys
 import threading
@@ -13,11 +14,12 @@ import numpy as np
 import pytest
 import torch
 
-from qa_models.config.recipes import recipe
+from qa_models.config.recipes import RECIPES, recipe
 from qa_models.data.corpus import Corpus
 from qa_models.data.prepare import prepare
 from qa_models.data.splits import SourceFiles
 from qa_models.evaluation.judge import Evaluation
+from qa_models.training.starts import fetch_start
 
 ROOT = Path(__file__).parents[1]
 SEARCH = [sys.executable, str(ROOT / "search" / "run.py")]
@@ -25,7 +27,10 @@ ENSEMBLE = [sys.executable, str(ROOT / "ensemble" / "select.py")]
 TRAIN = [str(Path(sys.executable).with_name("qa-train"))]
 SCORE = [str(Path(sys.executable).with_name("qa-score"))]
 PREDICT = [str(Path(sys.executable).with_name("qa-predict"))]
+ALPHABET = " ".join(string.printable) + string.ascii_letters + string.digits
 TINY = recipe("tiny")
+WORD_RECIPES = [name for name, entry in RECIPES.items() if entry.config.family == "word"]
+KINDS = ["bert", "roberta", "xlm-roberta"]
 exactly = pytest.mark.skipif(torch.cuda.is_available(), reason="only CPU kernels repeat exactly")
 
 
@@ -35,6 +40,12 @@ def shrunk(name, **changes):
     widths = {key: 32 for key in ("contextual_width", "modeling_width") if getattr(config, key)}
     narrow = {"embedding_size": 32, "hidden_size": 16, "character_size": 8, "attention_heads": 2}
     return config.changed({**narrow, "character_channels": 8, **widths, **changes})
+
+
+def fine_tuning(folder, **changes):
+    """A configuration for a tiny encoder, and its start."""
+    config = recipe("pretrained").changed({"start_from": str(folder), **changes})
+    return config, fetch_start(str(folder))
 
 
 def finish(trial):

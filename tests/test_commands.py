@@ -25,7 +25,7 @@ def test_help_imports_nothing_heavy(command, tracing):
     result = run(command, "--help", env=tracing)
     assert "usage: qa-" in result.stdout
     assert "argparse" in imported(result)
-    assert not imported(result) & {"torch", "ray", "optuna", "spacy", "numpy"}
+    assert not imported(result) & {"torch", "ray", "optuna", "spacy", "numpy", "transformers"}
 
 
 def test_the_ensemble_script_does_not_hide_the_select_module():
@@ -52,6 +52,12 @@ def test_the_ensemble_script_does_not_hide_the_select_module():
         (TRAIN, ["--data", "."], "must hold a file named train*"),
         (TRAIN, ["--vectors", "nothing.txt"], "nothing.txt: no such file"),
         (TRAIN, ["--out", "/dev/null/run"], "cannot write to /dev/null/run"),
+        (TRAIN, ["--from", "a/b", "--set", "hidden_size=100"], "hidden_size needs family=word"),
+        (TRAIN, ["--from", "a/b", "--recipe", "bidaf"], "a/b is not a word model"),
+        (TRAIN, ["--set", "frozen_layers=2"], "needs family=pretrained"),
+        (SEARCH, ["--from", "a/b", "--set", "characters=true"], "needs family=word"),
+        (SEARCH, ["--from", "a/b", "--space", "leaderboard"], "a/b is not a word model"),
+        (SEARCH, ["--from", "a/b", "--space", "papers"], "from random weights"),
         (SEARCH, ["--space", "nope"], "unknown space 'nope'"),
         (SEARCH, ["--space", "papers", "--base", "tiny"], "leave --base out"),
         (SEARCH, ["--space", "papers", "--set", "hidden_size=9"], "for recipe transformer: att"),
@@ -93,7 +99,7 @@ def test_training_needs_no_ray_and_guards_its_folder(corpus, tmp_path, tracing):
     first = run(command, "--epochs", 0.1, env=tracing)
     assert f"on {len(corpus.dev)} questions, after 0.1 epochs" in first.stdout
     assert "torch" in imported(first)
-    assert not imported(first) & {"ray", "optuna", "spacy", "pooch", "platformdirs"}
+    assert not imported(first) & {"ray", "optuna", "spacy", "pooch", "platformdirs", "transformers"}
 
     before = snapshot(tmp_path)
     assert "epochs=0.1" in refusal(command, "--epochs", 0.2)

@@ -13,7 +13,7 @@ TIMED = ("fast", *COMPARED, "minilm-l12", "roberta-base")
 
 
 def speeds(name: str, corpus: Corpus, seconds: float) -> dict[str, object]:
-    """Questions a second, over so many seconds each after as long a warm-up, or twice for graphs."""
+    """Questions a second, over so many seconds each, after a warm-up."""
     config, start = subject(name, corpus)
     ours = Trainer(config, corpus, start)
     row = {

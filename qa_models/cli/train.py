@@ -65,7 +65,7 @@ def _train(arguments: argparse.Namespace) -> int:
     config = with_settings(_recipe(arguments.recipe, start_named(given), edition, known), given)
     check_output_folder(folder, MARKER)
 
-    from qa_models.training.starts import describe, open_start
+    from qa_models.training.starts import open_start
     from qa_models.training.trial import Trial
 
     start, starts = None, {}
@@ -79,7 +79,7 @@ def _train(arguments: argparse.Namespace) -> int:
         _start_or_match(folder, Plan(config=config, source=source, edition=edition, starts=starts))
         corpus = corpus.kept_in(folder)
         trial = Trial(config, corpus, folder, start=start and start.kept_in(folder))
-        say("\n".join([corpus.describe(), *(describe(*pair) for pair in starts.items())]))
+        say("\n".join([corpus.describe(), *(s.describe(name) for name, s in starts.items())]))
         try:
             _follow(trial)
         except KeyboardInterrupt:
@@ -122,8 +122,9 @@ def _follow(trial: "Trial") -> None:
     from tqdm import tqdm
 
     trainer = trial.trainer
+    size = sum(weight.numel() for weight in trainer.model.parameters() if weight.requires_grad)
     say(
-        f"Training {sum(w.numel() for w in trainer.model.parameters() if w.requires_grad):,} parameters on "
+        f"Training {size:,} parameters on "
         f"{trainer.device.type} in {'bfloat16' if trainer.bfloat16 else 'float32'}."
     )
     shown = 0

@@ -8,15 +8,9 @@ from pydantic import ValidationError, model_validator
 
 from qa_models.config.fields import spelled
 from qa_models.config.model import ModelConfig
-from qa_models.config.rules import CONDITIONAL
-from qa_models.config.rules import Combination
-from qa_models.config.rules import default
-from qa_models.config.rules import lacking
-from qa_models.config.rules import objections
+from qa_models.config.rules import CONDITIONAL, Combination, default, lacking, objections
 from qa_models.config.training import TrainingConfig
-from qa_models.errors import InputError
-from qa_models.errors import first_problem
-from qa_models.errors import unknown
+from qa_models.errors import InputError, first_problem, unknown
 
 __all__ = ["Config", "ModelConfig", "TrainingConfig", "listed", "parsed"]
 

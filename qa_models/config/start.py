@@ -31,6 +31,11 @@ class Start(Stored):
     def file(self) -> str:
         return start_file(self.id)
 
+    def describe(self, name: str) -> str:
+        revision = f" at revision {self.revision}" if self.revision else ""
+        warning = " It already answers questions: if it learned from dev's, scores will lean high."
+        return f"Starting from {name}{revision}.{warning * self.has_head}"
+
     def check(self, config: Config) -> None:
         """Refuse options that these weights cannot serve."""
         for objection in self._objections(config):
@@ -44,7 +49,7 @@ class Start(Stored):
             if own:
                 yield f"has {listed(own)}, which training it further cannot change"
         elif config.dropped_layers + config.frozen_layers >= self.layers:
-            yield f"has {self.layers} layers, so dropped_layers and frozen_layers leave none to train"
+            yield f"has {self.layers} layers, and dropped_layers and frozen_layers leave none"
         elif (config.frozen_layers or config.dropped_layers) and not self.layer_parameters:
             yield "has no separate layers for dropped_layers or frozen_layers"
 

@@ -136,6 +136,9 @@ class Inputs:
     def texts(self) -> Texts:
         return self.read_texts()
 
+    def with_vectors(self, vectors: NDArray[np.float16]) -> "Inputs":
+        return replace(self, vocabulary=replace(self.vocabulary, vectors=vectors))
+
     def only(self, questions: Ints) -> "Inputs":
         return Inputs(
             self.split.only(questions), self.vocabulary, lambda: self.texts.only(questions)

@@ -51,6 +51,7 @@ def load_lexicon(folder: Path) -> dict[str, Vector]:
 
 
 def copy_lexicon(source: Path, target: Path) -> None:
+    target.mkdir(exist_ok=True)
     for pattern in (f"{OWN}*.json", f"{OWN}*.vectors.npy"):
         for file in source.glob(pattern):
             shutil.copyfile(file, target / file.name)

@@ -39,7 +39,7 @@ class Size(NamedTuple):
 def size_of(config: Config, vector_size: int, start: Start | None) -> Size:
     """Without loading anything."""
     if config.family == "word":
-        with torch.random.fork_rng(devices=[]):
+        with torch.device("meta"):
             return Size(sum(w.numel() for w in Reader(config, vector_size).parameters()), 0)
     assert start is not None
     kept = start.parameters - config.dropped_layers * start.layer_parameters

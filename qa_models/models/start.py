@@ -1,7 +1,7 @@
 """The one file that holds a start: its record, its weights and, of an encoder, its JSON files."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -46,8 +46,9 @@ class StartFile:
             write_whole(path, save(tensors, {HEADER: record.model_dump_json()}), str(os.getpid()))
         return cls(path, record)
 
-    def weights(self) -> dict[str, Tensor]:
-        return self._part(_WEIGHTS)
+    def weights(self, besides: Container[str] = ()) -> dict[str, Tensor]:
+        """By a model's own names for them."""
+        return {name: w for name, w in self._part(_WEIGHTS).items() if name not in besides}
 
     def files(self) -> dict[str, bytes]:
         return {name: content.numpy().tobytes() for name, content in self._part(_FILES).items()}

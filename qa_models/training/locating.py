@@ -9,7 +9,7 @@ from qa_models.config.start import Start
 from qa_models.errors import InputError
 from qa_models.training.checkpoint import CHECKPOINT, TRIALS, read_header
 
-ENSEMBLE, MODEL_FOLDER = "ensemble", "model"
+MODEL_FOLDER = "model"
 
 
 def own_checkpoint(name: str) -> Path | None:

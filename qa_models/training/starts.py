@@ -36,6 +36,8 @@ def fetch_start(name: str) -> StartFile:
     """Into the cache."""
     if path := own_checkpoint(name):
         return _from_checkpoint(path)
+    if Path(name).is_dir() and not Path(name, "config.json").is_file():
+        raise InputError(f"{name} holds no model: it has no checkpoint of ours, and no config.json")
     from qa_models.models.pretrained.hub import fetch  # a word model needs no transformers
 
     return fetch(name)
@@ -82,9 +84,3 @@ def _lexicon(name: str) -> Path:
     if (path := own_checkpoint(name)) is None:
         raise InputError(f"{name} is gone, and with it the word vectors that new data needs")
     return lexicon_of(path, read_header(path))
-
-
-def describe(name: str, start: Start) -> str:
-    revision = f" at revision {start.revision}" if start.revision else ""
-    warning = " It already answers questions: if it learned from dev's, scores will lean high."
-    return f"Starting from {name}{revision}.{warning * start.has_head}"

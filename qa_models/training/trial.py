@@ -141,15 +141,13 @@ class Trial:
         self.save()
 
     @property
-    def last_evaluation_seconds(self) -> float:
+    def evaluation_seconds(self) -> float:
         """What an evaluation would take now, as far as is known."""
         progress, questions = self.progress, len(self._judge.split)
         share = len(self._quick_judge.split) / questions if self._screened else 1
         if progress.evaluation_seconds or not progress.speed:
             return share * progress.evaluation_seconds
-        # It costs a third of training, but in float32 and on whole contexts.
-        dearer = 1 + self.trainer.config.excerpt_share
-        return share * 0.7 * dearer * questions / progress.speed
+        return share * 0.7 * questions / progress.speed  # a third of training, but in float32
 
     def save(self) -> None:
         started = time.monotonic()

@@ -1,6 +1,7 @@
 """`ablation.csv` and `ablation.md`"""
 
 import math
+from collections.abc import Callable
 
 from qa_models.config import listed
 from qa_models.config.fields import spelled
@@ -25,9 +26,11 @@ def write_ablation(run: Run) -> None:
 
 def markdown(run: Run, ablation: Ablation) -> str:
     rows = [HEADINGS, ["---"] * len(HEADINGS)]
-    rows += [(f"`{effect.label}`", *cells(effect)[1:]) for effect in ablation.effects]
+    rows += [
+        (_code(effect.label).replace("|", "\\|"), *cells(effect)[1:]) for effect in ablation.effects
+    ]
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    before, *after = notes(run, ablation)
+    before, *after = notes(run, ablation, _code)
     return "\n\n".join([before, table, *after]) + "\n"
 
 
@@ -42,11 +45,12 @@ def cells(effect: Effect) -> list[str]:
     ]
 
 
-def notes(run: Run, ablation: Ablation) -> list[str]:
+def notes(run: Run, ablation: Ablation, quoted: Callable[[str], str] = str) -> list[str]:
     """What a reader of the table must know. The first one introduces it."""
     winner, reruns = ablation.winner, len(ablation.reruns)
+    options = quoted(listed(winner.options))
     about = (
-        f"Each change against trial {winner.number} ({listed(winner.options)}), on {run.dev} "
+        f"Each change against trial {winner.number} ({options}), on {run.dev} "
         f"after {run.plan.epochs:g} epochs, with {ablation.seeds} fresh seeds shared by all rows."
     )
     if reruns:
@@ -59,6 +63,11 @@ def notes(run: Run, ablation: Ablation) -> list[str]:
     )
     unfinished = f"Unfinished: {ablation.outstanding} of the study's trials have no result."
     return [about, method, *([unfinished] if ablation.outstanding else [])]
+
+
+def _code(text: str) -> str:
+    """In Markdown, whatever a `start_from` in it holds."""
+    return "`{}`".format(" ".join(text.replace("`", "'").split()))
 
 
 def _interval(interval: Interval | None) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from qa_models.errors import InputError
-from search.resources import TRIAL_MEMORY, Allocation, Machine, allocate
+from search.resources import Allocation, Machine, allocate
 
 
 def machine_of(resources: Mapping[str, float]) -> Machine:
@@ -60,7 +60,7 @@ class Capacity:
             f"{1 + len(self.workers)} up now"
         )
 
-    def allocation(self, cpus: int | None, gpus: float | None) -> Allocation | None:
+    def allocation(self, cpus: int | None, gpus: float | None, memory: int) -> Allocation | None:
         """None while it depends on nodes that have not joined. GPUs are used if any may come."""
         if gpus is None:
             gpus = min(1, max(machine.gpus for machine in self.machines))
@@ -73,8 +73,8 @@ class Capacity:
             raise InputError(
                 f"no node of this cluster has {cpus or 1} cores and {gpus:g} GPUs for a trial"
             )
-        each = cpus or (min(allocate(m, None, gpus).cpus for m in able) if gpus else 1)
-        memory = min(TRIAL_MEMORY, *(machine.memory for machine in able))
+        each = cpus or (min(allocate(m, None, gpus, memory).cpus for m in able) if gpus else 1)
+        memory = min(memory, *(machine.memory for machine in able))
         return Allocation(self.slots(Allocation(0, each, gpus, memory)), each, gpus, memory)
 
     def slots(self, each: Allocation) -> int:

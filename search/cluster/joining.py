@@ -40,7 +40,7 @@ class Cluster:
         config = json.loads(launched.read_bytes()) if launched.exists() else None
         self._launcher = Launcher.of(config) if config else Launcher()
         self._store, self._cpus, self._gpus = store, cpus, gpus
-        self._slots, self._counted = 1, 0.0
+        self._slots, self._counted, self._memory = 1, 0.0, 0
         capacity = self._capacity()
         if store is None and not capacity.alone:
             raise InputError(f"this cluster has, or can have, several nodes; {_FIX}")
@@ -53,10 +53,14 @@ class Cluster:
     def __str__(self) -> str:
         return str(self._capacity())
 
+    def reserve(self, memory: int) -> None:
+        self._memory = memory
+        vars(self).pop("allocation", None)
+
     @cached_property
     def allocation(self) -> Allocation:
-        said = None
-        while not (found := (capacity := self._capacity()).allocation(self._cpus, self._gpus)):
+        said, sizes = None, (self._cpus, self._gpus, self._memory)
+        while not (found := (capacity := self._capacity()).allocation(*sizes)):
             if self._store is None:
                 raise InputError(f"this node is too small for a trial, and for others, {_FIX}")
             if said != capacity.missing:

@@ -9,15 +9,21 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
+from qa_models.config.start import STARTS
 from qa_models.data.corpus import CORPUS, MANIFEST
 from qa_models.errors import InputError
 from qa_models.evaluation.judge import ARTICLES
+from qa_models.training.checkpoint import TRIALS
 from search.cluster.lease import leased
 from search.cluster.store import PARALLEL, StorageError, Store, names_in
 from search.mirror import Mirror
 from search.plan import PLAN
-from search.records import ENSEMBLE, RECORD, SECTION, SUMMARY, TRIALS
+from search.records import ENSEMBLE, RECORD, SECTION, SUMMARY
+
+if TYPE_CHECKING:
+    from qa_models.models.start import StartFile
 
 SYNC_SECONDS = 5
 _MARKER = ".spansearch"  # for the time before there is a plan
@@ -37,11 +43,11 @@ def _names(store: Store) -> list[str]:
 
 @contextmanager
 def working_copy(store: Store) -> Iterator[Path]:
-    """The plan, the records and the corpus of the run, if there is one, in a temporary folder."""
+    """The run's plan, records, corpus and starts, if there is a run, in a temporary folder."""
     names = _names(store)
     wanted = [n for n in names if PurePosixPath(n).name in (RECORD, ARTICLES)]
     if PLAN in names and _MANIFEST in names:
-        wanted += [name for name in names if name.startswith(f"{CORPUS}/")]
+        wanted += [name for name in names if name.startswith((f"{CORPUS}/", f"{STARTS}/"))]
     with tempfile.TemporaryDirectory(prefix="qa-run-") as scratch:
         folder = Path(scratch, PurePosixPath(store.location).name)
         folder.mkdir()
@@ -105,6 +111,10 @@ class StoredRun(Mirror):
             self.store.remove(_MANIFEST)  # it comes last, as the sign of a whole corpus
             self.store.push(self._folder, set(names_in(self._folder, f"{CORPUS}/*")) - {_MANIFEST})
             self.store.push(self._folder, [_MANIFEST])
+
+    def share_start(self, start: "StartFile") -> None:
+        if start.record.file not in self.store.names(STARTS):
+            self.store.write(start.record.file, start.path.read_bytes())
 
     def changed(self, path: Path) -> None:
         self._written.append(self._name(path))

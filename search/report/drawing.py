@@ -11,6 +11,7 @@ INK, GREY, BLUE = "#1f2328", "#8a8f98", "#0b62b8"
 WIDTH = 10  # inches
 _STYLE = {
     "svg.fonttype": "none",
+    "text.parse_math": False,  # a label may hold a folder's name
     "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,

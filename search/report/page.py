@@ -10,6 +10,7 @@ from filelock import FileLock
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from qa_models.config import listed
+from qa_models.config.rules import lacking
 from qa_models.errors import InputError
 from qa_models.files.storage import Stored, write_whole
 from search import display, study
@@ -82,7 +83,8 @@ def write_report(run: Run, *, running: bool) -> None:
         running=running,
         written=datetime.now().astimezone(),
         tally=display.tally(run),
-        base=listed(dict(run.space.base)),
+        base=listed({k: v for k, v in run.space.base if not lacking(k, run.space.base)}),
+        sampled=any(map(display.is_sampled, searched)) and display.SAMPLED,
         ranked=[(record, display.changes(run, record)) for record in best_first(searched)],
         failed=[record for record in run.trials.values() if record.status == "failed"],
         colours=plots.COLOURS,

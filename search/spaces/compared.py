@@ -28,6 +28,9 @@ class Recipes:
         except InputError as error:
             raise InputError(f"for recipe {name}: {error}") from None
 
+    def start_names(self) -> list[str]:
+        return []
+
     def cells(self, seeds: int) -> list[Options]:
         """Seed by seed, so that a run cut short still compares like with like."""
         first = self.base.seed

@@ -21,6 +21,7 @@ MOST_BYTES = 100_000
 _SAME_FOR_ALL = {
     "epochs": "trials are compared at one budget; use --epochs",
     "seed": "a search would pick the luckiest; use --confirm",
+    "family": "the two read different data; search each, and give qa-ensemble both runs",
 }
 
 

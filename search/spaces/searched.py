@@ -2,14 +2,15 @@
 
 import math
 import random
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 from qa_models.config import Config
-from qa_models.config.rules import NEEDS
+from qa_models.config.rules import ARCHITECTURE, CONDITIONAL, NEEDS, lacking
+from qa_models.config.start import Start
 from qa_models.errors import InputError
 from search.spaces.axes import Axis, Options, Value, plain
 from search.spaces.definition import Definition
@@ -23,6 +24,7 @@ class Space:
     base: Config
     axes: dict[str, Axis]
     first: tuple[Options, ...] = ()
+    starts: Mapping[str, Start] = field(default_factory=dict)  # by name, once they are fetched
 
     @classmethod
     def around(cls, base: Config, definition: Definition, fixed: Collection[str] = ()) -> Self:
@@ -39,7 +41,15 @@ class Space:
         return tuple(self.axes)
 
     def config(self, cell: Options) -> Config:
-        return self.base.changed(cell)
+        config = self.base.changed(cell)
+        if start := self.starts.get(config.start_from or ""):
+            start.check(config)
+        return config
+
+    def start_names(self) -> list[str]:
+        axis = self.axes.get("start_from")
+        names = [self.base.start_from, *(axis.choices if axis else ())]
+        return [str(name) for name in dict.fromkeys(names) if name]
 
     def makes_sense(self, cell: Options) -> bool:
         with suppress(InputError):
@@ -103,8 +113,9 @@ class Space:
             if usable and not idle:
                 break
         for name in sorted(idle):
-            need = f"; it needs {NEEDS[name].wording}" if name in NEEDS else ""
-            raise InputError(f"vary: {name}: applies to no trial of this space{need}")
+            need = lacking(name, self.base)
+            cause = f"; it needs {need}" if need else ""
+            raise InputError(f"vary: {name}: applies to no trial of this space{cause}")
         for key, entries in {"vary": [] if usable else [{}], "first": self.first}.items():
             for entry in entries:
                 try:
@@ -118,10 +129,12 @@ class Space:
     def _applies(self, name: str, chosen: Options) -> bool:
         """Not if its `when` fails, nor if the part that it sets is absent."""
         conditions = self.axes[name].when
-        if not conditions and name not in NEEDS:
+        if name in ARCHITECTURE and self.base.start_from:
+            return False  # the start has settled it
+        if not conditions and name not in CONDITIONAL:
             return True
         draft = self.base.drafted(chosen, where_apt=True)
-        return (name not in NEEDS or NEEDS[name].met(draft)) and all(
+        return not lacking(name, draft) and all(
             plain(getattr(draft, other)) in values for other, values in conditions.items()
         )
 

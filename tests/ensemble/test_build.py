@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from ensemble import build as build_module
+from ensemble import members
 from ensemble.build import build
 from ensemble.candidates import gather, gather_listed
 from ensemble.saved import SavedModel, Summary
+from qa_models.data.sources import open_corpus
 from qa_models.errors import InputError
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.training.restoring import restore
@@ -15,7 +16,7 @@ from tests.support import ENSEMBLE, SCORE, read_rows, refusal, run, snapshot
 
 def test_only_members_run_and_they_answer_test_as_they_did_dev(runs, monkeypatch):
     restored, folder = [], runs[0] / "ensemble"
-    monkeypatch.setattr(build_module, "restore", lambda c: restored.append(c) or restore(c))
+    monkeypatch.setattr(members, "restore", lambda c, s: restored.append(c) or restore(c, s))
     folder.mkdir()
     (folder / "notes.txt").write_text("mine")
     summary = build(runs[0], *gather(runs, 3), max_models=2)
@@ -63,9 +64,9 @@ def test_a_checkpoint_that_a_search_removes_meanwhile_still_serves(runs):
     assert build(runs[0], corpus, candidates, 1).method == "single"
 
 
-def test_a_bad_candidate_is_named(trained, corpus, tmp_path):
-    stranger = train(corpus, tmp_path / "stranger", epochs=0.01)
-    with pytest.raises(InputError, match=r"stranger.* was trained on other data"):
+def test_a_bad_candidate_is_named(trained, tmp_path):
+    stranger = train(open_corpus("demo", None), tmp_path / "stranger", epochs=0.01)
+    with pytest.raises(InputError, match=r"stranger.* was scored on another dev"):
         gather([trained[0], stranger], 5)
     (stranger / CHECKPOINT).write_bytes((stranger / CHECKPOINT).read_bytes()[:-9])
     with pytest.raises(InputError, match=r"stranger.* is cut off"):

@@ -34,6 +34,9 @@ SENSELESS = [
     ({"excerpt_tokens": 32}, "excerpt_share"),
     ({"drop_factor": 0.5}, "drop_share"),
     ({"pretraining_rate": 0.1}, "pretraining other"),
+    ({"frozen_layers": 2}, "family=pretrained"),
+    ({"characters": True, "family": "pretrained", "start_from": "x"}, "family=word"),
+    ({"family": "pretrained"}, "--from"),
     ({"drop_share": 0.1, "decay_share": 0.5}, "decay_share"),
     ({"project_characters": False, "characters": True}, "embedding_size (100)"),
     ({"character_channels": 1, "character_kernel": "2,3", "characters": True}, "character_kernel"),
@@ -79,4 +82,4 @@ def test_bad_kernel_widths_are_refused(widths):
 
 
 def test_no_two_recipes_are_the_same():
-    assert len({entry.config for entry in RECIPES.values()}) == len(RECIPES) == 16
+    assert len({entry.config for entry in RECIPES.values()}) == len(RECIPES) == 17

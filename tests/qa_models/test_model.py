@@ -5,19 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_models.config import ModelConfig
-from qa_models.config.recipes import RECIPES
 from qa_models.config.rules import choices
 from qa_models.evaluation.decoding import best_spans
 from qa_models.evaluation.inference import predict
 from qa_models.models.word.batches import make_batch
 from qa_models.models.word.model import Reader
 from qa_models.training.losses import answer_loss
-from tests.support import corpus_of, entry, shrunk
+from tests.support import WORD_RECIPES, corpus_of, entry, shrunk
 
 # A recipe or ours, with any mix of the architecture's choices that leaves it a model.
 CONFIGS = st.builds(
     lambda name, changes: shrunk(name).changed(changes, where_apt=True),
-    st.sampled_from(list(RECIPES)),
+    st.sampled_from(WORD_RECIPES),
     st.fixed_dictionaries(
         {"modeling_layers": st.integers(1, 2)},
         optional={
@@ -52,7 +51,7 @@ def check_padding(uneven, config):
     assert not best_spans(together, uneven.dev.context_lengths).answered(-np.inf)[2]
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", WORD_RECIPES)
 def test_a_recipe_predicts_the_same_alone_as_in_a_padded_batch(uneven, name):
     check_padding(uneven, shrunk(name))
 

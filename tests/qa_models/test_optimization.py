@@ -67,6 +67,12 @@ def test_the_rate_warms_up_holds_and_decays():
     assert rates == pytest.approx([0.1, 1, 1, 0.5])
 
 
+def test_a_warm_up_may_be_a_share_of_the_steps_and_the_rate_scaled():
+    config = Config(learning_rate=1, rate_scale=2, warmup_share=0.1)
+    rates = [learning_rate(config, step, 0, steps=200) for step in (0, 9, 19, 99)]
+    assert rates == pytest.approx([0.1, 1, 2, 2])
+
+
 def test_the_rate_drops_late():
     rates = [learning_rate(Config(drop_share=0.1), 0, spent) for spent in (0, 0.89, 0.91, 1)]
     assert rates == pytest.approx([0.5, 0.5, 0.1, 0.1])
@@ -75,5 +81,5 @@ def test_the_rate_drops_late():
 @pytest.mark.parametrize(("step", "kept"), [(0, 0.1), (8, 0.5), (10_000, 0.9)])
 def test_the_average_warms_up(step, kept):
     average, model = torch.nn.PReLU(init=1).requires_grad_(False), torch.nn.PReLU(init=0)
-    update_average(average, model, 0.9, step)
+    update_average(average.state_dict(), model.state_dict(), 0.9, step)
     assert average.weight.item() == pytest.approx(kept)

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from qa_models.config import Config
+from qa_models.config.family import FamilyConfig
 from qa_models.config.rules import choices
 from qa_models.models.word.batches import make_batch
 from qa_models.training.trainer import Trainer
@@ -56,7 +57,9 @@ NUMBERS = {
     "beta2": 0.5,
     "epsilon": 1e-3,
     "gradient_clip": 0.01,
+    "rate_scale": 2,
     "warmup_steps": 2,
+    "warmup_share": 0.9,
     "decay_share": 0.9,
     "drop_share": 0.5,
     "drop_factor": 0.5,
@@ -85,7 +88,10 @@ def prediction(config, corpus):
     return model(make_batch(corpus.vocabulary, corpus.dev, np.arange(4))).exp()
 
 
-@pytest.mark.parametrize("name", Config.model_fields)
+# tests/qa_models/pretrained has the same test for these.
+@pytest.mark.parametrize(
+    "name", [n for n in Config.model_fields if n not in FamilyConfig.model_fields]
+)
 def test_an_option_changes_the_computation(corpus, name):
     base = BASE.changed(SETTINGS.get(name, {}))
     values = [value for value in choices(name) if (name, value) not in INDIRECT.items()]

@@ -3,8 +3,10 @@ import pytest
 import torch
 
 from qa_models.config import Config
+from qa_models.data.corpus import FIRST_WORD
+from qa_models.models.family import Lesson
 from qa_models.models.word.batches import make_batch
-from qa_models.models.word.pretraining import corrupted
+from qa_models.models.word.pretraining import Restoring, corrupted
 from qa_models.training.sharing import TASK_OPTIONS, setup_of
 from qa_models.training.trainer import Trainer
 from qa_models.training.trial import Trial
@@ -42,7 +44,9 @@ OTHER_TASKS = [
         "gradient_centralisation": True,
         "gradient_clip": 0.1,
         "ema_decay": 0.5,
+        "rate_scale": 2,
         "warmup_steps": 2,
+        "warmup_share": 0.5,
         "decay_share": 0,
         "drop_share": 0.9,
         "drop_factor": 0.5,
@@ -69,6 +73,18 @@ def test_it_learns_to_restore_words(corpus, texts):
     losses = [trainer.step().item() for _ in range(40)]
     assert trainer.pretraining
     assert np.mean(losses[-5:]) < losses[0] - 1
+
+
+@pytest.mark.parametrize("padded", [False, True])
+def test_its_loss_is_that_of_torchs_adaptive_softmax(corpus, padded):
+    pretext, rng = Restoring(BRIEF, corpus), np.random.default_rng(0)
+    batch = pretext.batch(Lesson(corpus.inputs("train"), np.arange(40), None, rng))
+    batch = batch.coarse() if padded else batch
+    words, real = batch.context_words, batch.context_words >= FIRST_WORD
+    states = torch.randn(*words.shape, BRIEF.width)
+    normalised = torch.nn.functional.layer_norm(states[real], [BRIEF.width])
+    expected = pretext.softmax(normalised, words[real]).loss
+    torch.testing.assert_close(pretext.naming(states, words, batch.context_rare), expected)
 
 
 def test_corruption_replaces_one_run_of_one_to_five_words(corpus):

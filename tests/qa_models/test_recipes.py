@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from qa_models.config.recipes import RECIPES, recipe
+from qa_models.config.recipes import recipe
 from qa_models.data.sources import open_corpus
 from qa_models.evaluation.inference import predict
 from qa_models.models.word.model import Reader
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.training.restoring import restore
 from qa_models.training.trial import Trial
-from tests.support import shrunk
+from tests.support import WORD_RECIPES, shrunk
 
 MARGIN = 15  # of F1 over always abstaining, which is all that ignoring the question can reach
 # Each keeps its own optimizer, on a schedule that suits a few hundred steps.
@@ -21,7 +21,7 @@ def demo(isolated):
     return open_corpus("demo", None)
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", WORD_RECIPES)
 def test_a_recipe_learns_the_demo_and_its_checkpoint_predicts_the_same(demo, tmp_path, name):
     config = shrunk(name, **HURRIED, warmup_steps=30, learning_rate=RATES[recipe(name).optimizer])
     trial = Trial(config, demo, tmp_path, milestones=range(4000, 40_000, 2000))

@@ -97,7 +97,7 @@ def test_a_batch_in_pieces_gives_the_same_update(corpus, monkeypatch):
 
 def test_the_configured_share_of_steps_reads_excerpts_whether_prepared_ahead_or_not(corpus):
     config = TINY.changed({"excerpt_share": 0.75, "excerpt_tokens": 9})
-    ahead, on_demand = (feeding.Feeder(config, corpus, torch.device("cpu")) for _ in range(2))
+    ahead, on_demand = (Trainer(config, corpus).phase.feeder for _ in range(2))
     lengths = []
     for step in range(8):
         ahead.prepare(step + 1, most_tokens=10**6)

@@ -4,11 +4,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qa_models.data.corpus import Inputs
 from qa_models.data.encoding import RESERVED, Example, make_split, make_vocabulary
 from qa_models.data.tokens import Tokenizer
 from qa_models.data.windows import LONGEST_WHOLE, OVERLAP, WINDOW, windows
 from qa_models.evaluation.decoding import best_spans
 from qa_models.evaluation.inference import BATCH_TOKENS, predict
+from qa_models.models.word.model import Reader
 
 
 @given(st.integers(WINDOW + 1, 60_000))
@@ -29,6 +31,8 @@ class Spotter(torch.nn.Module):
         super().__init__()
         self.unused, self.sizes = torch.nn.Parameter(torch.zeros(1)), []
 
+    probabilities = Reader.probabilities
+
     def forward(self, batch):
         self.sizes.append(batch.context.numel())
         return batch.vectors[batch.context].mT.log_softmax(dim=-1)
@@ -40,9 +44,11 @@ def test_an_answer_is_found_anywhere_with_the_same_margin(length):
     vectors = np.array([[-99, -99], [1, 1], [-9, -9], [3, -9], [-9, 4]], np.float16)
     starts, tokenizer = [0, windows(length)[0].core.stop - 1, length - 3], Tokenizer()
     texts = ["hay " * n + "first hay last" + " hay" * (length - n - 3) for n in starts]
-    split = make_split([Example(["hay"], tokenizer(text)) for text in [*texts, "hay"]], words)
+    split = make_split(
+        [Example(tokenizer("hay"), tokenizer(text)) for text in [*texts, "hay"]], words
+    )
     model = Spotter()
-    probabilities = predict(model, make_vocabulary(words, vectors), split)
+    probabilities = predict(model, Inputs(split, make_vocabulary(words, vectors), None))
     spans = best_spans(probabilities, split.context_lengths)
     *found, nothing = spans.places(split, 0)
     assert [t[slice(*place)] for t, place in zip(texts, found, strict=True)] == [

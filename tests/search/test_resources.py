@@ -19,9 +19,9 @@ GB = 10**9
     ],
 )
 def test_the_machine_is_filled(machine, cpus, gpus, expected):
-    assert allocate(machine, cpus, gpus) == expected
+    assert allocate(machine, cpus, gpus, 3 * GB) == expected
 
 
 def test_a_gpu_that_is_not_there_is_not_waited_for():
     with pytest.raises(InputError, match="finds 0 GPUs"):
-        allocate(Machine(4, 0, 64 * GB), None, 0.5)
+        allocate(Machine(4, 0, 64 * GB), None, 0.5, GB)

@@ -1,4 +1,4 @@
-"""Finding an encoder on the Hugging Face hub or in a folder, checking it, and making a start of it."""
+"""Finding an encoder on the Hugging Face hub or in a folder, and making a start of it."""
 
 import json
 import sys
@@ -33,6 +33,8 @@ def fetch(name: str) -> StartFile:
         with reading(folder):
             found = (path for kind in (*_DESCRIPTION, _WEIGHTS) for path in folder.glob(kind))
             id = digest(sorted(path for path in found if path.is_file()))
+    elif Path(name).is_absolute() or Path(name.partition("/")[0]).is_dir():
+        raise InputError(f"{name}: no such folder")  # and the hub need not hear of a mistyped path
     else:
         # The description comes first, so that what will be refused is not downloaded.
         folder = _download(name, _DESCRIPTION)
@@ -78,7 +80,7 @@ def _why_not(error: BaseException) -> str:
     if isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code in (401, 403, 404):
         return (
             f"is no folder, and the Hugging Face hub has no such model or refuses it (HTTP "
-            f"{cause.response.status_code}); check the name, or for a private one run `hf auth login`"
+            f"{cause.response.status_code}); check the name, or run `hf auth login`"
         )
     return (
         "is no folder and is not in the cache, and the Hugging Face hub cannot be reached "
@@ -89,7 +91,7 @@ def _why_not(error: BaseException) -> str:
 def _settings(name: str, folder: Path) -> Any:
     path = folder / network.CONFIG
     if not path.is_file():
-        raise InputError(f"{name} holds no model: it has no config.json, and no checkpoint of ours")
+        raise InputError(f"{name} has no config.json, so transformers cannot load it")
     with reading(path):
         fields = json.loads(content := path.read_bytes())
     kind = fields.get("model_type") if isinstance(fields, dict) else None
@@ -144,7 +146,9 @@ def _converted(name: str, folder: Path, settings: Any, id: str, revision: str | 
         layer_parameters=sum(w.numel() for x in layers for w in x.parameters())
         // (len(layers) or 1),
     )
-    weights = {key: weight for key, weight in model.state_dict().items() if key not in new}
+    weights = {
+        network.PREFIX + k: weight for k, weight in model.state_dict().items() if k not in new
+    }
     return StartFile.write(record, weights, files)
 
 

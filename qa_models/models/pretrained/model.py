@@ -16,7 +16,6 @@ from qa_models.models.pretrained.subwords import Context, Subwords
 from qa_models.models.start import StartFile
 from qa_models.runtime.linear import Linear
 
-NETWORK = "network."  # the prefix of its weights
 _REPLAYABLE = {"bert", "roberta", "xlm-roberta", "distilbert"}  # `benchmarks.gpu` checks these
 
 
@@ -27,7 +26,9 @@ class Encoder(Model):
         super().__init__()
         files, record = start.files(), start.record
         settings = network.settings_of(files[network.CONFIG], config.dropped_layers, config.dropout)
-        weights = start.weights() | {name.removeprefix(NETWORK): w for name, w in learned.items()}
+        weights = {
+            k.removeprefix(network.PREFIX): w for k, w in {**start.weights(), **learned}.items()
+        }
         self.network, new = network.load(settings, weights)
         if learned and new:
             raise InputError(f"{start.path} does not fit its checkpoint, which lacks {min(new)}")
@@ -71,7 +72,7 @@ class Encoder(Model):
 
     def as_start(self, id: str) -> StartFile:
         """As it is now, for other models to begin with."""
-        weights, settings = self.network.state_dict(), self.network.config
+        weights, settings = self.state_dict(), self.network.config
         changes = {
             "id": id,
             "revision": None,

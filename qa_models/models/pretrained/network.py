@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from transformers.utils import logging
 
 CONFIG, TOKENIZER, TOKENIZER_CONFIG = "config.json", "tokenizer.json", "tokenizer_config.json"
+PREFIX = "network."  # of its weights' names in a model of ours
 # The second gives two numbers for each token just as well, for the few that lack the first.
 _HEADS = ("MODEL_FOR_QUESTION_ANSWERING_MAPPING", "MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING")
 

@@ -91,7 +91,7 @@ class Subwords:
         return contexts
 
     def _ordinary(self, ids: list[int]) -> Ints:
-        """A sentencepiece vocabulary also holds its special tokens as pieces that text can match."""
+        """Sentencepiece also holds its special tokens as pieces that text can match."""
         array = np.array(ids, np.int32)
         if self._unknown is not None and not set(ids).isdisjoint(self._special):
             array[np.isin(array, self._special)] = self._unknown

@@ -56,7 +56,7 @@ def corrupted(batch: Batch, corpus: Corpus, rng: np.random.Generator) -> Batch:
 
 @dataclass(frozen=True)
 class Corrupted(Batch):
-    """With the words that should be there, and for each tail of the softmax, where its words are."""
+    """With the words that should be there, and where those of each tail of the softmax are."""
 
     STRETCH: ClassVar = {
         **Batch.STRETCH,
@@ -73,7 +73,7 @@ class Corrupted(Batch):
 
 
 class Restoring(Pretext):
-    """Takes the place of the pointers. It restores questions too, with the roles swapped, if asked."""
+    """Takes the pointers' place. If asked, it restores questions too, with the roles swapped."""
 
     head = "point."
 

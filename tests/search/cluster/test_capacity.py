@@ -22,7 +22,7 @@ ONE, FOUR = Machine(4, 1, 11 * GB), Machine(48, 4, 128 * GB)
     ],
 )
 def test_a_cluster_is_filled(capacity, gpus, expected):
-    found = capacity.allocation(None, gpus)
+    found = capacity.allocation(None, gpus, 3 * GB)
     assert (found.slots, found.cpus, found.gpus) == expected
 
 
@@ -35,14 +35,14 @@ def test_a_cluster_is_filled(capacity, gpus, expected):
     ],
 )
 def test_workers_that_may_have_gpus_are_waited_for(capacity, gpus):
-    assert capacity.allocation(None, gpus) is None
+    assert capacity.allocation(None, gpus, 3 * GB) is None
 
 
 def test_what_no_node_will_ever_have_is_refused():
     with pytest.raises(InputError, match="no node of this cluster has 8 cores"):
-        Capacity(IDLE, [], Launcher([ONE])).allocation(8, None)
+        Capacity(IDLE, [], Launcher([ONE])).allocation(8, None, 3 * GB)
 
 
 def test_a_trial_waits_when_every_worker_has_gone():
-    each = Capacity(CORES, [ONE, ONE], Launcher(listed=2)).allocation(None, None)
+    each = Capacity(CORES, [ONE, ONE], Launcher(listed=2)).allocation(None, None, 3 * GB)
     assert Capacity(CORES, [], Launcher(listed=2)).slots(each) == 1

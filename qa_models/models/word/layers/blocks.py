@@ -5,7 +5,7 @@ Shapes: B sequences, L positions, D width. Every sublayer is `(x, mask) -> x` on
 
 from collections.abc import Sequence
 
-import torch
+import numpy as np
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -72,7 +72,7 @@ class Block(nn.Module):
         self.norms = nn.ModuleList(LayerNorm(width) for _ in self.sublayers)
         self.dropout = Dropout(config)
         self.output_norm = LayerNorm(width) if config.block_norm else nn.Identity()
-        self.survival = torch.linspace(1, 1 - config.stochastic_depth, len(self.sublayers)).tolist()
+        self.survival = np.linspace(1, 1 - config.stochastic_depth, len(self.sublayers)).tolist()
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         x = self.positions(self.resize(x))
