@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo headline docs test test-cluster lint
+.PHONY: install demo headline docs test test-hub test-cluster lint
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
@@ -29,6 +29,9 @@ docs: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+test-hub: $(INSTALLED)
+	$(BIN)/python -m pytest tests/real_model/test_hub.py
 
 test-cluster: $(INSTALLED)
 	tests/cluster/install.sh

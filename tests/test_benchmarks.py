@@ -1,29 +1,46 @@
 """The benchmarks that the docs quote still run. What they measure is not judged here."""
 
+import os
 import sys
 
-from benchmarks import gpu, speed
-from tests.support import ROOT, run, shrunk
+from benchmarks import speed
+from benchmarks.gpu import checks
+from benchmarks.gpu.bundle import pack
+from tests.support import ROOT, read_rows, run, shrunk
 
-BARE = """
-import importlib.metadata, sys
-import numpy, pydantic, safetensors, torch, torch._dynamo
-from qa_models.config import Config
-before = set(sys.modules)
-import benchmarks.gpu
-tops = {name.partition(".")[0] for name in set(sys.modules) - before}
-installed = importlib.metadata.packages_distributions()
-print(*{package for top in tops for package in installed.get(top, [])})
-"""
+# As on a bare GPU image, which has none of these.
+WITHOUT = "ray optuna spacy pooch platformdirs ruamel tensorboardX"
 
 
-def test_the_gpu_command_needs_only_what_it_says():
-    allowed = {"torch", "filelock", "numpy", "pydantic", "safetensors", "spansearch"}
-    assert set(run([sys.executable, "-c", BARE], cwd=ROOT).stdout.split()) <= allowed
+def test_the_gpu_command_rehearses_on_a_bare_machine_and_goes_on_in_a_later_call(corpus, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import sys; sys.modules.update(dict.fromkeys({WITHOUT.split()}))"
+    )
+    pack(corpus, tmp_path / "corpus.tar.xz")
+    ids = corpus.texts("dev").ids[:50]
+    (tmp_path / "scored.csv").write_text("Id,Predicted\n" + "".join(f"{id},\n" for id in ids))
+    command = [sys.executable, "-m", "benchmarks.gpu", "corpus.tar.xz", "--questions=scored.csv"]
+    command += ["--results=tables", "--turn=0.01", "--processes=1", "--set=epochs=0.1"]
+    command += ["--set=hidden_size=4", "--only", "bidaf", "bidaf-char-conv-pretrain", "bert"]
+    bare = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": f"{tmp_path}:{ROOT}"}}
+
+    assert "checks ended" in run(command, "--seconds=0", **bare).stdout
+    assert [row["model"] for row in read_rows(tmp_path / "tables/gpu-checks.csv")][-1] == "bert"
+    (timed,) = read_rows(tmp_path / "tables/gpu-speeds.csv")
+    assert min(int(timed[side]) for side in ("plain", "training", "prediction")) > 0
+
+    later = run(command, **bare).stdout
+    assert "checks ended" not in later
+    assert "Scored on 50 questions" in later
+    rows = read_rows(tmp_path / "tables/papers.csv")
+    assert [(r["recipe"], r["epochs"], r["published_f1"]) for r in rows] == [
+        ("bidaf", "0.1", "61.39"),
+        ("bidaf-char-conv-pretrain", "0.1", "64.97"),
+    ]
 
 
 def test_its_check_finds_bfloat16_near_float32_but_not_equal(corpus):
-    found = gpu.errors(shrunk("fast"), corpus)
+    found = checks.errors(shrunk("fast"), None, corpus, steps=2)
     assert found.acceptable, found
     assert found.bfloat16 > 1e-4
 
@@ -32,3 +49,15 @@ def test_the_speed_table_has_a_figure_in_every_column(corpus):
     cells = speed.row("bidaf", corpus.folder, rounds=1, seconds=0.01, questions=8)
     assert len(cells) == len(speed.COLUMNS)
     assert all(cell[0].isdigit() for cell in cells[1:])
+
+
+def test_both_ways_of_fine_tuning_give_a_row(files, encoders):
+    command = [sys.executable, "-m", "benchmarks.fine_tuning", files.train[0].parent]
+    printed = run(
+        command, "--encoder", encoders(), "--by-hand=0.01", "--ours=0.01", cwd=ROOT
+    ).stdout
+    rows = [
+        line.split(" | ") for line in printed.splitlines() if line[2:].startswith(("by_", "ours"))
+    ]
+    assert [row[0] for row in rows] == ["| by_hand", "| ours"]
+    assert all(0 < float(row[4].strip(" |")) <= 100 for row in rows)

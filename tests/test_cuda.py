@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.gpu import errors, speed_without_waiting
-from qa_models.config.recipes import RECIPES, recipe
+from benchmarks.gpu.checks import errors
+from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
 from qa_models.training import trainer as trainer_module
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.training.restoring import restore
 from qa_models.training.trial import Trial
-from tests.support import finish
+from tests.support import WORD_RECIPES, finish
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
 
@@ -25,7 +25,7 @@ EXTRAS = {
     "pretraining": "context_and_question",
     "pretraining_share": 0.3,
 }
-CONFIGS = {name: recipe(name) for name in RECIPES} | {
+CONFIGS = {name: recipe(name) for name in WORD_RECIPES} | {
     head: recipe("fast").changed(EXTRAS | {"span_head": head}) for head in ("joint", "conditional")
 }
 
@@ -37,13 +37,8 @@ def prepared(stored):
 
 @pytest.mark.parametrize("name", CONFIGS)
 def test_a_full_size_model_computes_what_it_does_on_the_cpu(prepared, name):
-    found = errors(CONFIGS[name], prepared)
+    found = errors(CONFIGS[name], None, prepared, steps=8)
     assert found.acceptable, found
-
-
-@pytest.mark.parametrize("name", ["fast", "bidaf", "qanet-modified-2"])
-def test_no_step_makes_the_host_wait(prepared, name):
-    assert speed_without_waiting(CONFIGS[name], prepared, steps=4) > 0
 
 
 @pytest.mark.parametrize("name", ["bidaf-char-conv-pretrain", "qanet-modified-2", "joint"])

@@ -147,7 +147,8 @@ class Trial:
         share = len(self._quick_judge.split) / questions if self._screened else 1
         if progress.evaluation_seconds or not progress.speed:
             return share * progress.evaluation_seconds
-        return share * 0.7 * questions / progress.speed  # a third of training, but in float32
+        # It costs a third of training, but in float32 and on whole contexts.
+        return share * 0.7 * (1 + self.trainer.config.excerpt_share) * questions / progress.speed
 
     def save(self) -> None:
         started = time.monotonic()

@@ -162,6 +162,21 @@ def test_the_submission_is_built_from_the_bucket(cluster):
     assert "Members and weights" in (run.folder / "report.html").read_text(encoding="utf-8")
 
 
+def test_a_worker_without_a_hub_fine_tunes_an_encoder_that_only_the_head_has(cluster, encoders):
+    shutil.copytree(encoders(), cluster.head.home / "encoder")
+    (cluster.head.home / "rates.yaml").write_text("vary: {rate_scale: [1, 2]}")
+    options = "--from encoder --space rates.yaml --epochs 0.3 --out tuned"
+    cluster.laptop.run(ray(f"exec '{STORED.replace('--base tiny', '')} {options}'"))
+    shutil.rmtree(cluster.head.home / "encoder")
+    cluster.laptop.run(ray("exec 'qa-ensemble s3://results/mine/tuned'"))
+
+    run = from_bucket(cluster, "tuned")
+    assert [record.settled for record in run.trials.values()] == [True, True]
+    assert {place for record in run.trials.values() for place in record.places} <= ON_WORKERS
+    assert len(list(cluster.workers[0].home.glob(".cache/spansearch/fetched/starts/*"))) == 1
+    assert Predictor(run.folder).answer("Who?", "").text == ""
+
+
 def test_storage_that_cannot_serve_is_refused_before_any_training(cluster):
     (cluster.head.home / "private").mkdir()
     said = refused(cluster, f"{SEARCH} --storage private --out x")

@@ -43,7 +43,14 @@ def mixed(files, encoders, tmp_path_factory):
     lines = files.vectors.read_text().splitlines()
     (folder / "narrow.txt").write_text("\n".join(" ".join(line.split()[:20]) for line in lines))
     return [
-        fine_tune(encoders(), bare, folder / "bert", epochs=3, frozen_embeddings=False),
+        fine_tune(
+            encoders(),
+            bare,
+            folder / "bert",
+            epochs=3,
+            frozen_embeddings=False,
+            unanswerable_weight=0.3,
+        ),
         fine_tune(encoders("roberta"), bare, folder / "roberta", epochs=0.5),
         fine_tune(encoders("roberta"), bare, folder / "frozen", epochs=0.5, frozen_layers=1),
         train(open_corpus(str(data), files.vectors), folder / "word", epochs=2),

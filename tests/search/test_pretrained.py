@@ -95,7 +95,7 @@ def test_the_best_encoder_that_the_time_allows_is_chosen(questions, missing, cho
 
 
 def test_few_questions_make_any_encoder_affordable():
-    assert ladder.affordable(lambda name: 3000, schedule=1500) == [LARGE, BASE]
+    assert ladder.affordable(lambda name: 5000, schedule=1500) == [LARGE, BASE]
 
 
 def test_the_choice_becomes_the_runs_own_space(corpus, encoders, tmp_path, monkeypatch):

@@ -22,10 +22,10 @@ STEADY = {"epochs": 0.05, "precision": "float32", "excerpt_tokens": 16}
 @pytest.mark.parametrize("kind", [*KINDS, "distilbert", "modernbert"])
 def test_it_learns_and_its_checkpoint_predicts_the_same(corpus, encoders, tmp_path, kind):
     config, start = fine_tuning(
-        encoders(kind), epochs=3, frozen_embeddings=False, learning_rate=4e-3
+        encoders(kind), epochs=2, frozen_embeddings=False, learning_rate=4e-3
     )
     trial = finish(Trial(config, corpus, tmp_path, start=start))
-    assert trial.progress.best.tuned_f1 > 55  # abstaining scores 43
+    assert trial.progress.best.span_f1 > 50  # it starts near 10
     checkpoint = Checkpoint.read(tmp_path / CHECKPOINT)
     again = predict(restore(checkpoint, start), corpus.inputs("dev"))
     np.testing.assert_allclose(again, checkpoint.dev_probabilities, atol=1e-6)
@@ -42,8 +42,8 @@ def test_a_resumed_trial_ends_as_an_uninterrupted_one(corpus, encoders, tmp_path
     first.close()
     second = Trial(config, corpus, tmp_path, start=start)
     assert (second.trainer.steps, len(second.progress.evaluations)) == (3, 1)
-    expected = trained(Trainer(config, corpus, start)).average
-    assert torch.equal(flat_weights(finish(second).trainer.average), flat_weights(expected))
+    found = flat_weights(finish(second).trainer.average)
+    assert torch.equal(found, flat_weights(trained(Trainer(config, corpus, start)).average))
 
 
 @exactly

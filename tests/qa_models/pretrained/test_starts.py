@@ -107,6 +107,7 @@ def test_an_answering_head_is_kept_and_any_other_replaced(
     folder = shutil.copytree(encoders("roberta"), tmp_path / "model")
     labels = {"num_labels": 1 + answers}
     saved = getattr(transformers, f"AutoModelFor{head}").from_pretrained(folder, **labels)
+    (folder / "model.safetensors").unlink()
     saved.to(torch.bfloat16).save_pretrained(folder, max_shard_size="40KB")
     config, start = fine_tuning(folder)
     assert start.record.has_head == answers

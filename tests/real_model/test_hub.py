@@ -1,0 +1,28 @@
+"""A real encoder from the Hugging Face hub. `make test-hub` runs this; it needs the network."""
+
+import json
+import os
+
+from qa_models.cli.train import MARKER, Plan
+from qa_models.training.checkpoint import CHECKPOINT, read_header
+from tests.hub import away_from
+from tests.support import PREDICT, TRAIN, run
+
+NAME = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+
+def test_a_small_real_encoder_is_fine_tuned_and_then_answers_offline(files, tmp_path):
+    out, online = tmp_path / "run", os.environ | {"HF_HUB_OFFLINE": "0"}
+    options = ["--data", files.train[0].parent, "--epochs", 0.5, "--set", "batch_size=8"]
+    run(TRAIN, "--from", NAME, *options, "--out", out, env=online)
+    assert len(Plan.read(out / MARKER).starts[NAME].revision) == 40
+    assert read_header(out / CHECKPOINT).evaluation.f1 > 80  # abstaining scores 43
+
+    pair = [
+        "--question",
+        "Where was Ada born?",
+        "--context",
+        "Ada was born in London. It was cold.",
+    ]
+    printed = run(PREDICT, out, *pair, env=away_from(tmp_path / "empty")).stdout
+    assert json.loads(printed)["answer"] == "London"
