@@ -19,6 +19,20 @@ from qa_models.runtime.linear import Linear
 _REPLAYABLE = {"bert", "roberta", "xlm-roberta", "distilbert"}  # `benchmarks.gpu` checks these
 
 
+class _Norm(nn.LayerNorm):
+    """Under a CPU's autocast it hands on bfloat16, so that the residual stream, the mask and the
+    softmax are not converted back and forth. Given bfloat16, torch gets its own gradients wrong.
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
+        if torch.is_autocast_enabled("cpu"):
+            return super().forward(x.float()).bfloat16()
+        return super().forward(x)
+
+
+_QUICKER: dict[type, type] = {nn.Linear: Linear, nn.LayerNorm: _Norm}
+
+
 class Encoder(Model):
     """`learned` takes the place of the start's weights. Without it, a missing head is random."""
 
@@ -39,8 +53,7 @@ class Encoder(Model):
         for part in [*frozen, *config.frozen_embeddings * [network.embeddings_of(self.network)]]:
             part.requires_grad_(False)
         for layer in self.network.modules():
-            if type(layer) is nn.Linear:
-                layer.__class__ = Linear
+            layer.__class__ = _QUICKER.get(type(layer), type(layer))
         self.replayable = settings.model_type in _REPLAYABLE
         # Narrow encoders stand higher rates, and deep ones need lower.
         self.rate_factor = min(20, (768 / record.width) ** 1.5) * min(1, 12 / record.layers)
