@@ -29,10 +29,10 @@ def strong(run: Run) -> list[TrialRecord]:
 
     ranked = sorted(sound, key=lambda r: (-len(r.progress.evaluations), lag(r)))
     near = [r for r in ranked if len(r.progress.evaluations) > 1 and lag(r) <= MARGIN]
-    near = near or ranked[:1]
-    # A sample of dev is too rough a measure to overrule the first trial, which is the base.
-    trusted = [r for r in sound[:1] if r.progress.evaluations[-1].sample]
-    return [*trusted, *(record for record in near if record not in trusted)]
+    if sound and (base := sound[0]).progress.evaluations[-1].sample:
+        # A sample of dev is too rough a measure to overrule the first trial, which is the base.
+        return [base, *(record for record in near if lag(record) < lag(base))]
+    return near or ranked[:1]
 
 
 def next_finalist(candidates: list[TrialRecord], chosen: list[Options]) -> TrialRecord:

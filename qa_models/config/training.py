@@ -28,8 +28,6 @@ class TrainingConfig(Options):
     """The share of steps that read only a context's answer and the sentences like its question."""
     excerpt_tokens: int = Field(64, ge=8, le=1000)
     """The length of such an excerpt, in words or in an encoder's own tokens."""
-    balanced: bool = False
-    """Draw unanswerable questions up to twice an epoch, until they are half of it."""
     unanswerable_weight: float = Field(1, gt=0, le=100)
     """What an unanswerable question counts for in the loss. An answerable one counts for 1."""
     soft_loss_weight: float = Field(0, ge=0, le=100)

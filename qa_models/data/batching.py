@@ -9,16 +9,10 @@ LENGTH_STEP = 8  # few distinct shapes let oneDNN and cuDNN reuse their kernels
 POOL_BATCHES = 64
 
 
-def training_order(
-    split: Split, batch_size: int, seed: int, epoch: int, *, balanced: bool = False
-) -> list[Ints]:
+def training_order(split: Split, batch_size: int, seed: int, epoch: int) -> list[Ints]:
     """One epoch's batches. They depend on nothing else, so a resumed run finds its place."""
     rng = np.random.default_rng([seed, epoch])
     shuffled = rng.permutation(len(split))
-    if balanced:
-        unanswerable = shuffled[split.span[shuffled, 0] == 0]
-        again = unanswerable[: max(0, len(split) - 2 * len(unanswerable))]
-        shuffled = rng.permutation(np.concatenate([shuffled, again]))[: len(split)]
     batches = []
     for pool in _chunks(shuffled, POOL_BATCHES * batch_size):
         batches += _chunks(pool[np.argsort(split.context_lengths[pool], kind="stable")], batch_size)

@@ -39,8 +39,7 @@ class Feeder:
         split, size = self._inputs.split, self._config.step_size
         epoch, number = divmod(step, math.ceil(len(split) / size))
         if epoch not in self._epochs:
-            seed, balanced = self._config.seed, self._config.balanced
-            self._epochs = {epoch: training_order(split, size, seed, epoch, balanced=balanced)}
+            self._epochs = {epoch: training_order(split, size, self._config.seed, epoch)}
         return self._epochs[epoch][number]
 
     def length(self, step: int, questions: Ints) -> int:

@@ -1,7 +1,4 @@
-from dataclasses import replace
-
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -36,13 +33,3 @@ def test_a_batch_holds_its_contexts_vectors(corpus):
     ):
         words = split.context_words[split.context_bounds[n] : split.context_bounds[n + 1]]
         assert np.array_equal(batch.vectors[row[mask]], corpus.vocabulary.vectors[words])
-
-
-@pytest.mark.parametrize(("share", "drawn"), [(0, 0), (0.1, 0.2 / 1.1), (0.4, 0.5), (0.7, 0.7)])
-def test_a_balanced_epoch_has_more_unanswerable_questions_up_to_a_half(corpus, share, drawn):
-    answerable = np.arange(len(corpus.train)) >= share * len(corpus.train)
-    split = replace(corpus.train, span=np.column_stack([answerable, answerable]).astype(int))
-    epoch = np.concatenate(training_order(split, 16, seed=0, epoch=0, balanced=True))
-    assert len(epoch) == len(split)
-    assert 1 - answerable[epoch].mean() == pytest.approx(drawn, abs=0.02)
-    assert np.bincount(epoch[answerable[epoch]]).max() == 1
