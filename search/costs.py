@@ -110,9 +110,7 @@ def search_budget(request: Request, limits: Limits) -> tuple[float, float | None
     """The most epochs of a new search's trials, and the seconds to shorten them to, if any."""
     epochs, seconds = request.requested.epochs, limits.seconds
     if request.definition.finalists:
-        # An encoder's would fill the search's time with one round.
-        share = EXPLORATION_SHARE / (2 if request.requested.family == "pretrained" else 1)
-        return float(f"{EXPLORATION_SHARE * epochs:.3g}"), seconds and share * seconds
+        return float(f"{EXPLORATION_SHARE * epochs:.3g}"), seconds and EXPLORATION_SHARE * seconds
     return epochs, seconds if limits.fit_epochs else None
 
 

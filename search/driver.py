@@ -225,7 +225,7 @@ class _Start:
             starts=run.plan.starts,
             rungs=rungs,
             sample=dev_sample(run.space.base, self._budget, len(self.corpus.dev)),
-            screened=bool(rungs and run.plan.definition.finalists),
+            screened=lineup.purpose == "search" and run.plan.definition.finalists > 0,
             threads=allocation.cpus,
             deadline=clock.deadline,
             step_seconds=max(STEP_SECONDS, self.compute.slots() / REPORTS_A_SECOND),

@@ -28,10 +28,14 @@ def strong(run: Run) -> list[TrialRecord]:
         return max(e.score for e in rivals) - last.score
 
     ranked = sorted(sound, key=lambda r: (-len(r.progress.evaluations), lag(r)))
-    near = [r for r in ranked if len(r.progress.evaluations) > 1 and lag(r) <= MARGIN]
+    near = [
+        r
+        for r in ranked
+        if (len(r.progress.evaluations) > 1 or r.progress.over) and lag(r) <= MARGIN
+    ]
     if sound and (base := sound[0]).progress.evaluations[-1].sample:
         # A sample of dev is too rough a measure to overrule the first trial, which is the base.
-        return [base, *(record for record in near if lag(record) < lag(base))]
+        return [base, *(record for record in near if lag(record) < lag(base) - MARGIN)]
     return near or ranked[:1]
 
 

@@ -27,7 +27,7 @@ class Lineup:
         may_start: Callable[[], bool],
         slots: Callable[[], float] = lambda: math.inf,
     ) -> None:
-        self.run, self._purpose, self._questions = run, purpose, questions
+        self.run, self.purpose, self._questions = run, purpose, questions
         self._may_start, self._slots = may_start, slots
         earlier = [record for record in run.trials.values() if record.purpose == purpose]
         self._room = math.inf if most_trials is None else most_trials - len(earlier)
@@ -63,7 +63,7 @@ class Lineup:
     def _begin(self, options: Options, config: Config) -> int:
         record = TrialRecord(
             number=next(reversed(self.run.trials), 0) + 1,
-            purpose=self._purpose,
+            purpose=self.purpose,
             options=options,
             config=config,
             status="running",

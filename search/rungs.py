@@ -10,6 +10,7 @@ from search.spaces.searched import Space
 
 REDUCTION = 3
 FIRST_RUNG_SHARE = 1 / 18  # so the rungs are at 1/18, 1/6 and 1/2 of the budget
+FIRST_ENCODER_RUNG = 2000  # questions; any sooner, the smaller encoder leads whatever comes later
 SMALLEST_SAMPLE = 500  # dev questions
 
 
@@ -17,8 +18,9 @@ def rungs_for(space: Space | Recipes, budget: int) -> list[int]:
     """In training questions. A trial that pretrains has time to learn the task before the first."""
     if isinstance(space, Recipes):
         return []
-    if space.base.family == "pretrained":  # whose warm-up alone outlasts an earlier rung
-        return [rung for rung in [math.ceil(budget / REDUCTION)] if rung < budget]
+    if space.base.family == "pretrained":
+        rung = math.ceil(budget / REDUCTION)
+        return [rung] if rung >= FIRST_ENCODER_RUNG else []
     axis, usual = space.axes.get("pretraining_share"), space.base.pretraining_share
     pretraining = max(float(share or 0) for share in axis.landmarks(usual)) if axis else usual
     rung = max(1, int(budget * max(FIRST_RUNG_SHARE, 2 * pretraining)))
