@@ -17,7 +17,7 @@ SHORTEST = 3  # a finalist has at least 3 times the search's epochs, and a third
 
 def strong(run: Run) -> list[TrialRecord]:
     """Trials that got past the first rung, and were near the best at the furthest that they
-    reached. Those that went further come first.
+    reached. Those that went further come first. An encoder must beat the base clearly.
     """
     sound = [r for r in run.searched if r.status != "diverged" and r.progress.evaluations]
     evaluations = [e for record in sound for e in record.progress.evaluations]
@@ -33,8 +33,8 @@ def strong(run: Run) -> list[TrialRecord]:
         for r in ranked
         if (len(r.progress.evaluations) > 1 or r.progress.over) and lag(r) <= MARGIN
     ]
-    if sound and (base := sound[0]).progress.evaluations[-1].sample:
-        # A sample of dev is too rough a measure to overrule the first trial, which is the base.
+    if sound and (base := sound[0]).config.family == "pretrained":
+        # An encoder's short trial is too rough a measure to overrule the first, which is the base.
         return [base, *(record for record in near if lag(record) < lag(base) - MARGIN)]
     return near or ranked[:1]
 

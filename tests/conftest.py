@@ -1,5 +1,4 @@
 import os
-import shutil
 from functools import cache
 from importlib.util import find_spec
 
@@ -9,7 +8,7 @@ from hypothesis import settings
 
 from qa_models.data.demo import write_demo
 from qa_models.data.sources import open_corpus
-from tests.support import ALPHABET, ROOT
+from tests.support import ALPHABET, unpacked
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # a test that wants a hub gives its command one
 
@@ -63,5 +62,4 @@ def encoders(isolated, corpus, tmp_path_factory):
 @pytest.fixture
 def stored(tmp_path):
     """Folders that the first release wrote; see tests/stored/README.md."""
-    shutil.unpack_archive(ROOT / "tests/stored/format-1.tar.xz", tmp_path / "stored", filter="data")
-    return tmp_path / "stored"
+    return unpacked(1, tmp_path / "stored")

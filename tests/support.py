@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import string
 import subprocess
 import sys
@@ -84,6 +85,11 @@ def refusal(command, *arguments, **options):
 def read_rows(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def unpacked(format, folder):
+    shutil.unpack_archive(ROOT / f"tests/stored/format-{format}.tar.xz", folder, filter="data")
+    return folder
 
 
 def snapshot(folder):

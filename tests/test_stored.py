@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from ensemble.members import Trained
 from ensemble.predictor import Predictor
 from ensemble.saved import Summary
 from qa_models.cli.train import MARKER, Plan
@@ -13,11 +14,11 @@ from qa_models.config.recipes import FIRST_EDITION, recipe
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
 from qa_models.evaluation.predictions import read_predictions
-from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
+from qa_models.training.checkpoint import CHECKPOINT, Checkpoint, OpenCheckpoint
 from qa_models.training.restoring import restore
 from qa_models.training.trial import Trial
 from search.records import SUMMARY, Run
-from tests.support import ENSEMBLE, SEARCH, TRAIN, finish, read_rows, run
+from tests.support import ENSEMBLE, SEARCH, TRAIN, finish, read_rows, run, unpacked
 
 WIDTHS = {"embedding_size": 6, "hidden_size": 2, "character_size": 2, "character_channels": 3}
 
@@ -55,6 +56,10 @@ def test_runs_begun_with_an_earlier_fast_go_on_with_it_by_the_same_command(store
 def test_a_saved_ensemble_answers_as_it_did(stored):
     folder = stored / "search"
     assert Summary.read(folder / "ensemble" / SUMMARY).method == "greedy"
+    assert_answers_as_submitted(folder)
+
+
+def assert_answers_as_submitted(folder):
     corpus = Corpus(folder / "corpus")
     texts = corpus.texts("test")
     pairs = zip(texts.questions, (texts.contexts[n] for n in corpus.test.context_of), strict=True)
@@ -80,3 +85,37 @@ def test_a_search_is_ensembled_again_and_extends(stored):
     report = (folder / "report.html").read_text(encoding="utf-8")
     assert "Learning curves" in report
     assert "Members and weights" in report
+
+
+class TestFormat2:
+    @pytest.fixture
+    def stored(self, tmp_path):
+        return unpacked(2, tmp_path / "stored")
+
+    def test_checkpoints_predict_what_they_did(self, stored):
+        corpus = Corpus(stored / "search" / "corpus")
+        paths = [*stored.rglob(CHECKPOINT), *stored.rglob("member-*")]
+        assert len(paths) == 6
+        for member in (Trained.of(OpenCheckpoint(path)) for path in paths):
+            again = member.on_test(corpus)  # which is a copy of dev
+            np.testing.assert_allclose(again, member.checkpoint.dev_probabilities(), atol=1e-5)
+
+    def test_an_ensemble_of_both_families_answers_as_it_did(self, stored):
+        assert_answers_as_submitted(stored / "search")
+
+    def test_a_search_and_a_paused_encoder_go_on_without_their_source(self, stored):
+        data = ["--data", "search/corpus"]
+        run(
+            SEARCH,
+            "--space=mine.yaml",
+            "--epochs=2",
+            "--trials=3",
+            *data,
+            "--out=search",
+            cwd=stored,
+        )
+        assert [row["status"] for row in read_rows(stored / "search/trials.csv")] == 3 * [
+            "completed"
+        ]
+        printed = run(TRAIN, "--from=bert", "--epochs=1", *data, "--out=paused", cwd=stored).stdout
+        assert "after 1 epochs" in printed

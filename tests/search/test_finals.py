@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qa_models.config.recipes import recipe
 from qa_models.data.squad import read_questions
 from qa_models.evaluation.predictions import read_predictions
 from search.clock import Clock
@@ -44,6 +45,15 @@ def explored(tmp_path):
 
 def test_the_strong_are_those_near_the_best_as_far_as_they_got(explored):
     assert [record.number for record in strong(explored)] == [2, 1, 5]
+
+
+def test_an_encoder_joins_the_base_only_by_beating_it_clearly(tmp_path):
+    search = new_run(
+        tmp_path, "finalists: 2\nvary: {batch_size: [24, 8, 16]}", recipe("pretrained")
+    )
+    for size, score in [(24, 60), (8, 61), (16, 62)]:
+        add_trial(search, {"batch_size": size}, score)
+    assert [record.number for record in strong(search)] == [1, 3]
 
 
 def test_finalists_are_the_best_then_the_most_different_then_repeats(explored):

@@ -3,9 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from qa_models.config.recipes import recipe
 from qa_models.training.progress import Progress
 from search.halving import Halving
-from search.rungs import expected_survivors, rungs_for
+from search.rungs import dev_sample, expected_survivors, rungs_for
 from search.spaces.axes import Axis
 from search.spaces.searched import Space
 from tests.support import TINY, evaluation
@@ -16,6 +17,13 @@ RUNGS = [10, 30, 90]
 def progress(*scores):
     evaluations = tuple(evaluation(*pair) for pair in zip(RUNGS, scores, strict=False))
     return Progress(budget=180, evaluations=evaluations)
+
+
+def test_an_encoder_is_judged_once_not_too_soon_and_on_a_sample_of_a_large_dev():
+    config = recipe("pretrained")
+    assert [rungs_for(Space(config, {}), budget) for budget in (3000, 30_000)] == [[], [10_000]]
+    assert [dev_sample(config, budget, 6000) for budget in (900, 8000, 80_000)] == [500, 1000, None]
+    assert dev_sample(config, 900, dev=600) is dev_sample(TINY, 900, dev=6000) is None
 
 
 def test_the_first_rung_leaves_room_for_pretraining():
