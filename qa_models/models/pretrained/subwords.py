@@ -1,6 +1,7 @@
 """An encoder's own tokens: cutting text into them, and saying which words each belongs to."""
 
 import json
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -119,6 +120,10 @@ def _aligned(ids: Ints, offsets: Ints, words: Ints, text: str) -> Context:
     for token in np.flatnonzero(first < last):
         # Of several words, as in `).` or `cannot`, an answer seldom takes the outer punctuation.
         met = range(first[token], last[token] + 1)
-        lettered = [n for n in met if any(map(str.isalnum, text[slice(*words[n])]))]
-        starts[token], ends[token] = (lettered[0], lettered[-1]) if lettered else (met[-1], met[0])
+        solid = [n for n in met if not all(map(_is_punctuation, text[slice(*words[n])]))]
+        starts[token], ends[token] = (solid[0], solid[-1]) if solid else (met[-1], met[0])
     return Context(ids, *((places + 1).astype(np.int32) for places in (starts, ends, first, last)))
+
+
+def _is_punctuation(character: str) -> bool:
+    return unicodedata.category(character)[0] == "P" and character != "%"

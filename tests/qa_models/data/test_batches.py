@@ -22,7 +22,9 @@ def test_batches_are_of_similar_length_and_differ_between_epochs(corpus):
 
 def test_prediction_covers_each_question_once(corpus):
     everything = np.arange(len(corpus.dev))
-    assert sorted(np.concatenate(prediction_order(corpus.dev, everything, 500))) == [*everything]
+    assert sorted(np.concatenate(prediction_order(corpus.dev.context_lengths, 500))) == [
+        *everything
+    ]
 
 
 def test_a_batch_holds_its_contexts_vectors(corpus):

@@ -150,6 +150,10 @@ def test_a_token_that_spans_words_leaves_out_the_outer_punctuation():
     words = np.array([[0, 1], [1, 2], [2, 5], [5, 8], [8, 9], [9, 10]])
     found = _aligned(np.arange(3), np.array([[0, 2], [2, 8], [8, 10]]), words, text)
     assert (found.starts.tolist(), found.ends.tolist()) == ([2, 3, 6], [1, 4, 5])
+    found = _aligned(
+        np.arange(1), np.array([[0, 4]]), np.array([[0, 1], [1, 2], [2, 3], [3, 4]]), "$2%,"
+    )
+    assert (found.starts.tolist(), found.ends.tolist()) == ([1], [3])
 
 
 @given(st.lists(st.text(max_size=90), min_size=1, max_size=3))
