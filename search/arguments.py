@@ -98,6 +98,8 @@ def request_of(arguments: argparse.Namespace, earlier: Request | None = None) ->
     definition, built_in = read_definition(path), space in BUILT_IN
     if earlier and built_in and earlier.space == space:
         definition = earlier.definition
+    if space == "pretrained" and arguments.confirm:
+        definition = definition.model_copy(update={"finalists": 0})  # the study takes their time
     edition = earlier.edition if earlier else EDITION
     own = {name: spelled(value) for name, value in definition.set.items()}
     fixed = [name for name in definition.vary if name in given]
@@ -166,6 +168,7 @@ def limits_of(arguments: argparse.Namespace, request: Request) -> Limits:
         fit_epochs="epochs" not in settings(arguments) | request.definition.set,
         keep=arguments.keep,
         choose_encoders=request.space == "pretrained"
+        and not arguments.confirm
         and request.requested.family == "pretrained"
         and "start_from" not in settings(arguments),
     )

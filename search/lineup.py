@@ -55,10 +55,17 @@ class Lineup:
             "number": number,
             "config": record.config.model_dump_json(),
             "deaths": record.deaths,
+            "evaluation_seconds": self._evaluation_seconds(record),
         }
 
     def ended(self, trial_id: str) -> TrialRecord:
         return self.run.trials[self._running.pop(trial_id)]
+
+    def _evaluation_seconds(self, record: TrialRecord) -> float:
+        """A finalist's, going by its short trial, so that it keeps the right time in hand."""
+        earlier = self.run.searched if record.purpose == "final" else []
+        alike = (r for r in earlier if r.options.items() <= record.options.items())
+        return max((r.progress.evaluation_seconds for r in alike), default=0)
 
     def _begin(self, options: Options, config: Config) -> int:
         record = TrialRecord(

@@ -112,6 +112,9 @@ class TrialWorker(tune.Trainable):
             told.sample,
             screened=told.screened,
         )
+        if not trial.progress.evaluation_seconds:
+            expected = {"evaluation_seconds": self._job["evaluation_seconds"]}
+            trial.progress = trial.progress.model_copy(update=expected)
         if (deaths := self._job["deaths"]) > 1:
             # Linux answers a lack of memory by killing, not with an error that could be caught.
             smaller = config.batch_size * _LONG_CONTEXT // 4 ** (deaths - 1)

@@ -116,6 +116,11 @@ def test_the_choice_becomes_the_runs_own_space(corpus, encoders, tmp_path, monke
     assert reopened[small.name] == fetch_start(small.name)
 
 
+def test_a_study_takes_the_place_of_finalists():
+    request = request_of(parsed("--from", "maker/encoder", "--confirm", 2))
+    assert (request.space, request.definition.finalists) == ("pretrained", 0)
+
+
 @pytest.mark.parametrize("name", sorted(BUILT_IN.keys() - {"pretrained"}))
 def test_the_other_spaces_name_no_pretrained_model(name):
     assert request_of(parsed("--space", name)).space_at(1).start_names() == []
