@@ -40,7 +40,7 @@ def main() -> None:
     add("--seconds", type=float, default=570, help="when the recipes pause")
     add("--stages", nargs="+", choices=STAGES, help="(default: those that are not done)")
     add("--only", nargs="+", metavar="MODEL", help="of each stage's models")
-    add("--processes", type=int, default=4, help="that share the recipes")
+    add("--processes", type=int, default=os.cpu_count(), help="that share the recipes")
     add("--turn", type=float, default=2, help="seconds of each timing")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="in every published recipe")
     arguments = parser.parse_args()
@@ -62,9 +62,9 @@ def main() -> None:
 
 
 def _checks(arguments: argparse.Namespace, corpus: Corpus) -> None:
-    names, steps = _chosen(arguments, checks.CHECKED), 2 + round(20 * arguments.turn)
+    names = _chosen(arguments, checks.CHECKED)
     with _processes(min(len(names), os.cpu_count() or 1)) as pool:
-        jobs = {name: pool.submit(checks.check, name, corpus.folder, steps) for name in names}
+        jobs = {name: pool.submit(checks.check, name, corpus.folder) for name in names}
     failed = {name: error for name, job in jobs.items() if (error := job.exception())}
     found = {name: job.result() for name, job in jobs.items() if name not in failed}
     rows = [

@@ -1,9 +1,6 @@
-"""Whether the GPU computes what the CPU does, and a replayed step what a launched one does."""
+"""Whether the GPU computes what the CPU does."""
 
 import copy
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,22 +32,21 @@ class Errors(NamedTuple):
     float32: float  # of the gradient against the CPU's float32, relative to its norm
     bfloat16: float
     prediction: float  # the largest in a probability
-    replay: float  # of some steps' change to the weights, against the same without graphs
 
     @property
     def acceptable(self) -> bool:
         # cuDNN rounds float32 to TF32 in training.
-        limits = Errors(float32=0.02, bfloat16=0.15, prediction=1e-4, replay=0.05)
+        limits = Errors(float32=0.02, bfloat16=0.15, prediction=1e-4)
         return all(error < limit for error, limit in zip(self, limits, strict=True))
 
 
-def check(name: str, folder: Path, steps: int) -> Errors:
+def check(name: str, folder: Path) -> Errors:
     torch.set_num_threads(1)
     corpus = Corpus(folder)
-    return errors(*subject(name, corpus), corpus, steps)
+    return errors(*subject(name, corpus), corpus)
 
 
-def errors(config: Config, start: StartFile | None, corpus: Corpus, steps: int) -> Errors:
+def errors(config: Config, start: StartFile | None, corpus: Corpus) -> Errors:
     torch.manual_seed(0)
     config = config.changed(_STEADY, where_apt=True)
     on_cpu = build(config, corpus.vector_size, start)
@@ -59,13 +55,13 @@ def errors(config: Config, start: StartFile | None, corpus: Corpus, steps: int) 
     batch = on_cpu.batch(lesson)
     expected = _gradient(config, on_cpu, batch, bfloat16=False)
     float32, bfloat16 = (
-        _distance(_gradient(config, on_gpu, batch.coarse(), bfloat16=half), expected)
+        _distance(_gradient(config, on_gpu, batch, bfloat16=half), expected)
         for half in (False, True)
     )
     sample = corpus.inputs("dev").only(corpus.dev.sample(16))
     prediction = float(np.abs(predict(on_gpu, sample) - predict(on_cpu, sample)).max())
-    launched, replayed = (_change(config, start, corpus, steps, graphs=g) for g in (False, True))
-    return Errors(float32, bfloat16, prediction, _distance(replayed, launched))
+    _step_without_waiting(config, start, corpus)
+    return Errors(float32, bfloat16, prediction)
 
 
 def _distance(found: Tensor, expected: Tensor) -> float:
@@ -81,28 +77,16 @@ def _gradient(config: Config, model: Model, batch: Any, *, bfloat16: bool) -> Te
     return torch.cat([part.flatten() for part in parts]).cpu()
 
 
-def _change(
-    config: Config, start: StartFile | None, corpus: Corpus, steps: int, *, graphs: bool
-) -> Tensor:
-    """Over a whole schedule, so that the rate differs from step to step."""
-    brief = {"epochs": 16 * steps / len(corpus.train), "batch_size": 16, "precision": "float32"}
-    config = config.changed(brief | {"pretraining_share": 0.4}, where_apt=True)
-    trainer = Trainer(config, corpus, start, graphs=graphs)
-    before = torch.nn.utils.parameters_to_vector(trainer.model.parameters()).detach()
-    # `transformers` looks at the mask whenever it is not being recorded.
-    with _never_waiting(before.is_cuda and start is None):
-        for _ in range(math.ceil(trainer.budget / 16)):
-            trainer.step()
-    return torch.nn.utils.parameters_to_vector(trainer.model.parameters()).detach() - before
-
-
-@contextmanager
-def _never_waiting(enforced: bool) -> Iterator[None]:
-    """Torch raises an error if the host has to wait for the GPU."""
-    if enforced:
+def _step_without_waiting(config: Config, start: StartFile | None, corpus: Corpus) -> None:
+    """Torch raises an error if a step makes the host wait for the GPU."""
+    trainer = Trainer(config, corpus, start)
+    trainer.step()
+    # `transformers` waits, to look at the mask.
+    if watched := trainer.device.type == "cuda" and start is None:
         torch.cuda.set_sync_debug_mode("error")
     try:
-        yield
+        loss = trainer.step()
     finally:
-        if enforced:
+        if watched:
             torch.cuda.set_sync_debug_mode("default")
+    assert loss.isfinite()

@@ -1,13 +1,11 @@
 """The published recipes side by side, each on its own schedule, for as long as there is time.
 
-Processes take turns on a GPU, while one process's streams run at once. So there are a few
-processes, each with a stream for each of its recipes, and one can evaluate while the rest train.
+Launching a small model's kernels takes longer than running them, so each recipe has a process of
+its own, as far as there are cores.
 """
 
 import time
-from collections import deque
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
 import torch
@@ -21,43 +19,28 @@ from qa_models.files.storage import write_whole
 from qa_models.training.progress import Progress
 from qa_models.training.trainer import Trainer
 
-AHEAD = 3  # steps of one recipe that may be waiting on the GPU
-
 
 class _Runner:
     def __init__(self, name: str, settings: Mapping[str, str], corpus: Corpus, out: Path) -> None:
-        self._stream = torch.cuda.Stream() if torch.cuda.is_available() else None
         self._state, self._record = out / f"{name}.safetensors", out / f"{name}.json"
-        self._waiting: deque[torch.Event] = deque()
-        with self._own_stream():
-            self.trainer = Trainer(recipe(name).changed(settings, where_apt=True), corpus)
-            self.progress = Progress(budget=self.trainer.budget)
-            if self._record.exists():
-                self.progress = Progress.read(self._record)
-                self.trainer.resume(load_file(self._state))
+        self.trainer = Trainer(recipe(name).changed(settings, where_apt=True), corpus)
+        self.progress = Progress(budget=self.trainer.budget)
+        if self._record.exists():
+            self.progress = Progress.read(self._record)
+            self.trainer.resume(load_file(self._state))
 
-    def advance(self, judge: Judge) -> bool:
-        """By one step, unless the GPU is too far behind."""
+    def advance(self, judge: Judge) -> None:
         trainer, epoch = self.trainer, len(self.trainer.corpus.train)
-        while self._waiting and self._waiting[0].query():
-            self._waiting.popleft()
-        if len(self._waiting) >= AHEAD:
-            return False
-        with self._own_stream():
-            before, loss = trainer.seen, trainer.step()
-            if self._stream:
-                self._waiting.append(self._stream.record_event())
-            if trainer.seen // epoch > before // epoch or trainer.seen >= trainer.budget:
-                self._note(diverged=not loss.isfinite().item())
-                self._evaluate(judge)
-        return True
+        before, loss = trainer.seen, trainer.step()
+        if trainer.seen // epoch > before // epoch or trainer.seen >= trainer.budget:
+            self._note(diverged=not loss.isfinite().item())
+            self._evaluate(judge)
 
     def pause(self, judge: Judge) -> None:
-        with self._own_stream():
-            if not self.progress.evaluations:
-                self._evaluate(judge)
-            self._note()
-            write_whole(self._state, save(self.trainer.state()))
+        if not self.progress.evaluations:
+            self._evaluate(judge)
+        self._note()
+        write_whole(self._state, save(self.trainer.state()))
         self.progress.write(self._record)
 
     def _evaluate(self, judge: Judge) -> None:
@@ -67,9 +50,6 @@ class _Runner:
 
     def _note(self, **changes: object) -> None:
         self.progress = self.progress.model_copy(update={"questions": self.trainer.seen, **changes})
-
-    def _own_stream(self) -> torch.cuda.StreamContext | nullcontext[None]:
-        return torch.cuda.stream(self._stream) if self._stream else nullcontext()
 
 
 def train(
@@ -92,8 +72,8 @@ def train(
     ):
         if mark is None and now > lately:
             mark = now, sum(runner.trainer.seen for runner in runners)
-        if not sum(runner.advance(judge) for runner in going):
-            time.sleep(0.0003)
+        for runner in going:
+            runner.advance(judge)
     speed = (
         (sum(r.trainer.seen for r in runners) - mark[1]) / (time.time() - mark[0]) if mark else 0
     )

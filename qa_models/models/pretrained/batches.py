@@ -5,7 +5,7 @@ Shapes: B texts, T tokens.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from qa_models.data.excerpts import priorities
 from qa_models.data.windows import windows
 from qa_models.models.family import Lesson
 from qa_models.models.pretrained.subwords import Context, Frame, Subwords
-from qa_models.runtime.tensors import Stretch, Tensors
+from qa_models.runtime.tensors import Tensors
 
 USUAL_QUESTION = 16  # tokens, with the special ones
 _Span = tuple[int, int] | None
@@ -25,8 +25,6 @@ _Span = tuple[int, int] | None
 
 @dataclass(frozen=True)
 class Batch(Tensors):
-    STRETCH: ClassVar = dict.fromkeys(("ids", "types", "mask", "pointable"), Stretch(1, step=16))
-
     ids: Tensor  # [B, T]
     types: Tensor  # [B, T]
     mask: Tensor  # [B, T]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from tokenizers import Tokenizer
 
+from qa_models.data.batching import LENGTH_STEP
 from qa_models.data.corpus import Ints, Split
 from qa_models.models.pretrained.network import TOKENIZER, TOKENIZER_CONFIG
 
@@ -54,7 +55,7 @@ class Subwords:
         # RoBERTa's positions start at 2.
         positions = getattr(settings, "max_position_embeddings", np.inf) - 2
         longest = int(min(LONGEST_INPUT, positions, described.get("model_max_length", np.inf)))
-        self.longest = longest - longest % 16  # so that padding never passes it
+        self.longest = longest - longest % LENGTH_STEP  # so that padding never passes it
         self.framing = sum(map(len, self.frame[:3]))
         if self.longest < 32:
             raise ValueError(f"it reads only {longest} tokens at a time")

@@ -6,7 +6,7 @@ Shapes: B sequences, L positions, D width. Every sublayer is `(x, mask) -> x` on
 from collections.abc import Sequence
 
 import numpy as np
-import torch.nn.functional as F
+import torch
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
@@ -79,11 +79,10 @@ class Block(nn.Module):
         for norm, sublayer, survival in zip(self.norms, self.sublayers, self.survival, strict=True):
             if self.second_positions and isinstance(sublayer, SelfAttention):
                 x = self.positions(x)
-            change = self.dropout(sublayer(norm(x), mask))
-            if self.training and survival < 1:
-                # One draw for the whole batch. A CUDA graph could not follow a branch on it.
-                change = change * F.dropout(change.new_ones(()), 1 - survival)
-            x = x + change
+            kept = survival if self.training else 1
+            # One draw for the whole batch, on the CPU: a skipped sublayer costs nothing.
+            if kept == 1 or torch.rand(()) < kept:
+                x = x.add(self.dropout(sublayer(norm(x), mask)), alpha=1 / kept)
         return self.output_norm(x)
 
 
