@@ -54,7 +54,7 @@ def footprint(config: Config, start: Start | None) -> int:
     if config.family == "pretrained":
         assert start is not None
         layers = start.layers - config.dropped_layers - config.frozen_layers
-        return max(start.width // 2, layers * start.width // 16)
+        return max(start.width // 2, layers * start.width // 8)
     stacks = config.stacks[:2] if config.layout == "bidaf" else config.stacks  # without the head
     widths = [stack.width or config.width for stack in stacks for _ in range(stack.layers)]
     return max(config.width, *widths, sum(widths) // 4)

@@ -14,7 +14,8 @@ import torch
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
-_COMFORTABLE, _HEADROOM = 2_300_000_000, 600_000_000
+_COMFORTABLE = 2_300_000_000
+_HEADROOM = 1_800_000_000  # more than a step uses, or each would have to fault its memory in again
 _OUT_OF_MEMORY = (
     "out of memory",  # CUDA
     "_ALLOC_FAILED",  # cuBLAS, cuDNN
