@@ -16,7 +16,7 @@ from tests.support import serving
 def zipped(content):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("vectors.txt", content)
+        archive.writestr(zipfile.ZipInfo("vectors.txt"), content)
     return buffer.getvalue()
 
 
