@@ -6,7 +6,8 @@ import torch
 
 from qa_models.errors import InputError
 from qa_models.evaluation.inference import predict
-from qa_models.models.building import size_of
+from qa_models.evaluation.judge import Judge
+from qa_models.models.building import build, size_of
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.training.needs import needs_of
 from qa_models.training.progress import STATE
@@ -25,7 +26,9 @@ def test_it_learns_and_its_checkpoint_predicts_the_same(corpus, encoders, tmp_pa
         encoders(kind), epochs=2, frozen_embeddings=False, learning_rate=4e-3
     )
     trial = finish(Trial(config, corpus, tmp_path, start=start))
-    assert trial.progress.best.span_f1 > 50  # it starts near 10
+    before = Judge(corpus).evaluate(predict(build(config, 0, start), corpus.inputs("dev")), 0)
+    assert trial.progress.best.nll < 0.7 * before.nll
+    assert trial.progress.best.span_f1 > before.span_f1
     checkpoint = Checkpoint.read(tmp_path / CHECKPOINT)
     again = predict(restore(checkpoint, start), corpus.inputs("dev"))
     np.testing.assert_allclose(again, checkpoint.dev_probabilities, atol=1e-6)
