@@ -85,10 +85,8 @@ class Predictor:
         tokens = cache(self._tokenizer)
         examples = [Example(tokens(question), tokens(context)) for question, context in pairs]
         words = [*RESERVED, *word_counts(examples)]
-        split, vocabulary = (
-            make_split(examples, words),
-            make_vocabulary(words, np.zeros((len(words), 0), np.float16)),
-        )
+        split = make_split(examples, words)
+        vocabulary = make_vocabulary(words, np.zeros((len(words), 0), np.float16))
         bare = Inputs(split, vocabulary, lambda: make_texts(examples))
         inputs = {
             k: bare.with_vectors(look_up(known, words)) for k, known in self._lexicons.items()

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from qa_models.config.start import Start
+from qa_models.config.start import Start, start_file
 from qa_models.errors import writing
 from qa_models.files.storage import cache_folder, copy_whole, write_whole
 from qa_models.files.tensors import HEADER, opened
@@ -27,6 +27,11 @@ class StartFile:
     def read(cls, path: Path) -> Self:
         with opened(path) as file:
             return cls(path, Start.model_validate_json((file.metadata() or {}).get(HEADER, "{}")))
+
+    @classmethod
+    def cached(cls, id: str) -> Self | None:
+        path = cache_folder().absolute() / start_file(id)
+        return cls.read(path) if path.exists() else None
 
     @classmethod
     def write(

@@ -6,14 +6,14 @@ from pathlib import Path
 import torch
 
 from qa_models.config import Config
-from qa_models.config.start import Start, start_file
+from qa_models.config.start import Start
 from qa_models.data.corpus import MANIFEST, Corpus
 from qa_models.data.lexicon import NO_VECTORS, Borrowed
 from qa_models.data.sources import open_corpus
 from qa_models.errors import InputError
-from qa_models.files.storage import cache_folder, digest
+from qa_models.files.storage import digest
 from qa_models.models.start import StartFile
-from qa_models.training.checkpoint import Checkpoint, read_header
+from qa_models.training.checkpoint import OpenCheckpoint, read_header
 from qa_models.training.locating import own_checkpoint
 from qa_models.training.restoring import lexicon_of, start_of
 
@@ -21,10 +21,10 @@ from qa_models.training.restoring import lexicon_of, start_of
 def open_start(name: str, run: Path, known: Mapping[str, Start]) -> StartFile:
     """The `run`'s own copy if it is `known` there, whatever the name means by now."""
     if name in known:
-        path = run.absolute() / known[name].file
-        # The run may have been cut off before it had made its copy.
-        if path.exists() or (path := cache_folder().absolute() / known[name].file).exists():
+        if (path := run.absolute() / known[name].file).exists():
             return StartFile.read(path)
+        if cached := StartFile.cached(known[name].id):  # it was cut off before it made its copy
+            return cached
     revision = known[name].revision if name in known else None
     start = fetch_start(f"{name.partition('@')[0]}@{revision}" if revision else name)
     if name in known and start.record.id != known[name].id:
@@ -44,9 +44,10 @@ def fetch_start(name: str) -> StartFile:
 
 
 def _from_checkpoint(path: Path) -> StartFile:
-    checkpoint, id = Checkpoint.read(path), digest([path])
-    if (cached := cache_folder().absolute() / start_file(id)).exists():
-        return StartFile.read(cached)
+    opened, id = OpenCheckpoint(path), digest([path])
+    if cached := StartFile.cached(id):
+        return cached
+    checkpoint = opened.load()
     header, config = checkpoint.header, checkpoint.header.config
     weights = {name: torch.tensor(weight) for name, weight in checkpoint.weights.items()}
     if earlier := start_of(path, header):

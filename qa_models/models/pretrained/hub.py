@@ -14,9 +14,9 @@ import transformers
 from huggingface_hub import errors
 from huggingface_hub.utils import logging
 
-from qa_models.config.start import Start, start_file
+from qa_models.config.start import Start
 from qa_models.errors import InputError, reading
-from qa_models.files.storage import cache_folder, digest
+from qa_models.files.storage import digest
 from qa_models.models.pretrained import network
 from qa_models.models.pretrained.subwords import Subwords
 from qa_models.models.start import StartFile
@@ -40,8 +40,8 @@ def fetch(name: str) -> StartFile:
         folder = _download(name, _DESCRIPTION)
         settings, revision = _settings(name, folder), folder.name
         id = digest([], f"{name.partition('@')[0]}@{revision}")
-    if (cached := cache_folder().absolute() / start_file(id)).exists():
-        return StartFile.read(cached)
+    if cached := StartFile.cached(id):
+        return cached
     if revision:
         _download(name, [_WEIGHTS], revision)
     if not any(folder.glob(_WEIGHTS)):
