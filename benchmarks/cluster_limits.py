@@ -22,8 +22,7 @@ from unittest.mock import patch
 from ray import tune
 
 from qa_models.config.recipes import recipe
-from qa_models.data.corpus import Corpus
-from qa_models.data.lexicon import COMMON
+from qa_models.data.corpus import COMMON, Corpus
 from qa_models.data.sources import open_corpus
 from qa_models.evaluation.judge import Evaluation
 from qa_models.training.progress import STATE, Progress

@@ -18,6 +18,7 @@ from ensemble.results import results_of
 from ensemble.select import MAX_MODELS, TOP
 from qa_models.data.corpus import Ints
 from qa_models.evaluation.judge import Judge
+from qa_models.files.checksums import seal
 from qa_models.training.checkpoint import CHECKPOINT
 from search.records import trial_folder
 
@@ -54,6 +55,7 @@ def enlarge(run: Path, times: int, folder: Path) -> None:
     ).save(corpus.folder, "dev")
     lists = {name: getattr(texts, name) * times for name in ("ids", "questions", "answers")}
     texts.model_copy(update=lists).write(corpus.folder / "dev.json")
+    seal(corpus.folder)
     for number, candidate in enumerate(candidates):
         checkpoint, trial = candidate.load(), trial_folder(folder, number)
         trial.mkdir(parents=True)

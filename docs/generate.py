@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import get_args
 
 from qa_models.config import Config, listed
 from qa_models.config.family import FamilyConfig
@@ -9,7 +10,7 @@ from qa_models.config.fields import Options, spelled
 from qa_models.config.model import ModelConfig
 from qa_models.config.recipes import RECIPES
 from qa_models.config.rules import NEEDS, choices
-from qa_models.config.training import TrainingConfig
+from qa_models.config.training import FITTED, TrainingConfig
 
 FOLDER = Path(__file__).parent
 _BOUNDS = {"ge": "from", "gt": "above", "le": "to", "lt": "below", "multiple_of": "in steps of"}
@@ -24,7 +25,9 @@ def _allowed(name: str) -> str:
     if named := choices(name):
         return ", ".join(f"`{spelled(choice)}`" for choice in named)
     field = Config.model_fields[name]
-    return " ".join(
+    if name in FITTED:  # the limits are on one side of a union
+        field = get_args(get_args(field.annotation)[0])[1]
+    return "`auto`, or " * (name in FITTED) + " ".join(
         f"{words} {spelled(getattr(limit, bound))}"
         for limit in field.metadata
         for bound, words in _BOUNDS.items()

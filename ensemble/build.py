@@ -3,31 +3,39 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ensemble.candidates import Pool
+from ensemble.cautions import answering_starts, changed_data, overlap_of
 from ensemble.crossfit import cross_fit
 from ensemble.members import Trained
 from ensemble.methods import Chooser, Method, average
+from ensemble.predictor import open_model
+from ensemble.replacing import Replaced, swap_in
 from ensemble.report.section import section_of
 from ensemble.results import results_of, supported
 from ensemble.saved import Member, Summary, save_model
 from qa_models.cli.command import say
 from qa_models.data.corpus import Corpus
-from qa_models.errors import writing
+from qa_models.data.overlap import overlap_notes
+from qa_models.errors import InputError, UnfinishedError, writing
 from qa_models.evaluation.decoding import Spans, best_spans
 from qa_models.evaluation.judge import Judge
 from qa_models.evaluation.predictions import submission
-from qa_models.files.spreadsheet import inert_slice
-from qa_models.files.storage import locked, write_whole
+from qa_models.files.storage import locked, staging, write_whole
 from qa_models.training.checkpoint import OpenCheckpoint
 from qa_models.training.locating import MODEL_FOLDER
 from search.records import ENSEMBLE, SECTION, SUMMARY
-from search.report.page import refresh_report
+from search.report.page import REPORT, Section, open_search, replacing_section
 
 SUBMISSIONS = {"test": "test_submission.csv", "dev": "dev_submission.csv"}
+
+
+class Built(NamedTuple):
+    summary: Summary
+    replaced: Replaced | None
 
 
 def build(
@@ -37,13 +45,16 @@ def build(
     max_models: int,
     method: Method | None = None,
     name_of: Callable[[Path, Path], str] = os.path.relpath,
-) -> Summary:
+) -> Built:
     """Submit `method`'s ensemble, or by default the one that cross-fitting supports.
 
-    Nothing is replaced until everything has been computed and checked.
+    Nothing is replaced until everything has been computed, written and checked.
     """
-    folder = run / ENSEMBLE
-    with locked(folder):
+    if (run / ENSEMBLE).exists() and not (run / ENSEMBLE).is_dir():
+        raise InputError(f"{run / ENSEMBLE} is not a folder; move it away")
+    open_search(run)  # the report needs its records, and a damaged one is best found at once
+    changes = changed_data(run)
+    with locked(run, ".ensemble.lock"), staging(run / ENSEMBLE) as new:
         say(f"Choosing among {len(candidates)} checkpoints.")
         chooser = Chooser(Pool(candidates), Judge(corpus), max_models, listed=method == "members")
         choices, held_out = chooser.choose(np.arange(len(corpus.dev))), cross_fit(chooser)
@@ -51,6 +62,11 @@ def build(
         method = method or supported(results)
         selection = choices.selections[method]
         chosen = [(w, Trained.of(candidates[n], corpus)) for n, w in selection.weights.items()]
+        with writing(run / ENSEMBLE):
+            save_model(new / MODEL_FOLDER, chosen, selection.threshold)
+        open_model(str(new / MODEL_FOLDER))  # as qa-predict will
+        members = [member for _, member in chosen]
+        overlap = overlap_of(members, corpus)
 
         files = {"dev": _submission(corpus, "dev", selection.outcomes.spans, selection.threshold)}
         if len(corpus.test):
@@ -76,16 +92,26 @@ def build(
             best_single_cross_fitted=single.scores if single else None,
             cross_fitted_by=held_out.unit if held_out else None,
             methods=results,
+            overlap=overlap,
+            cautions=[*overlap_notes(overlap), *answering_starts(members), *changes],
         )
         section = section_of(summary, corpus, chooser, choices, held_out)
-        with writing(folder):
-            save_model(folder / MODEL_FOLDER, chosen, selection.threshold)
+        with writing(run / ENSEMBLE):
             for name, content in files.items():
-                write_whole(folder / SUBMISSIONS[name], content)
-            summary.write(folder / SUMMARY)
-            section.write(folder / SECTION)
-            refresh_report(run)
-    return summary
+                write_whole(new / SUBMISSIONS[name], content)
+            summary.write(new / SUMMARY)
+            section.write(new / SECTION)
+        return Built(summary, _put_in_place(new, run, section))
+
+
+def _put_in_place(new: Path, run: Path, section: Section) -> Replaced | None:
+    try:
+        with replacing_section(run, section), writing(run / ENSEMBLE):
+            return swap_in(new, run)
+    except OSError as error:
+        outcome = "is as it was" if new.exists() else "is the new one"
+        message = f"cannot write {run / REPORT}: {error.strerror}. {run / ENSEMBLE} {outcome}"
+        raise UnfinishedError(message) from error
 
 
 def _submission(
@@ -94,7 +120,7 @@ def _submission(
     split, texts = corpus.dev if name == "dev" else corpus.test, corpus.texts(name)
     places = spans.places(split, threshold)
     answers = {
-        id: inert_slice(texts.contexts[context], *place) if place else ""
+        id: texts.contexts[context][slice(*place)] if place else ""
         for id, context, place in zip(texts.ids, split.context_of, places, strict=True)
     }
     return submission(answers, texts.ids)

@@ -1,6 +1,7 @@
 """Finding the checkpoints that an ensemble may draw on."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -68,16 +69,22 @@ def _matching(run: Path, found: Iterable[OpenCheckpoint]) -> tuple[Corpus, list[
     corpus, candidates = Corpus(run / CORPUS), list(found)
     alike = {corpus.manifest.fingerprint}
     for candidate in candidates:
-        if (fingerprint := candidate.header.corpus) in alike:
-            continue
-        folders = [home / CORPUS for home in homes_of(candidate.path) if (home / CORPUS).is_dir()]
-        own = [c for c in map(Corpus, folders) if c.manifest.fingerprint == fingerprint]
-        if not own:
-            raise InputError(f"{candidate.path} is not of {run}'s data, nor in a run with its own")
-        if own[0].dev_digest != corpus.dev_digest:
-            raise InputError(f"{candidate.path} was scored on another dev than {run}")
-        alike.add(fingerprint)
+        if candidate.header.corpus not in alike:
+            if training_corpus(candidate, corpus).dev_digest != corpus.dev_digest:
+                raise InputError(f"{candidate.path} was scored on another dev than {run}")
+            alike.add(candidate.header.corpus)
     return corpus, candidates
+
+
+def training_corpus(candidate: OpenCheckpoint, first: Corpus) -> Corpus:
+    """The `first` run's, or that of the candidate's own run."""
+    folders = (home / CORPUS for home in homes_of(candidate.path) if (home / CORPUS).is_dir())
+    for corpus in chain([first], map(Corpus, folders)):
+        if corpus.manifest.fingerprint == candidate.header.corpus:
+            return corpus
+    raise InputError(
+        f"{candidate.path} is not of {first.folder.parent}'s data, nor in a run with its own"
+    )
 
 
 def _still_there(paths: Iterable[Path]) -> Iterator[OpenCheckpoint]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from qa_models.data.corpus import Corpus, Floats, Words
-from qa_models.data.lexicon import OWN, load_lexicon, look_up
+from qa_models.data.corpus import OWN, Corpus, Floats, Words
+from qa_models.data.lexicon import load_lexicon, look_up
 from qa_models.evaluation.inference import predict
 from qa_models.models.family import Model
 from qa_models.models.start import StartFile

@@ -6,9 +6,11 @@ from typing import Literal
 
 import numpy as np
 
+from ensemble.earning import earned
 from ensemble.greedy import bagged, best_prefix, ranking
+from ensemble.groups import groups_of
 from ensemble.shortlist import Shortlist
-from ensemble.threshold import shrunk_threshold
+from ensemble.threshold import supported_threshold
 from qa_models.data.corpus import Floats, Ints
 from qa_models.evaluation.judge import Judge, Outcomes
 
@@ -50,21 +52,28 @@ class Chooser:
         self.pool, self.judge = pool, judge
         self._max_models, self._listed = max_models, listed
         self._shortlist = Shortlist.of(pool, judge)
+        self.unit, self.group_of = groups_of(judge.split)
 
     def choose(self, questions: Ints) -> Choices:
         """No label outside these `questions` has any effect."""
         shortlist = self._shortlist.among(questions)
         best = ranking(shortlist)[: self._max_models]
         top = self._growing(dict.fromkeys(best, 1), questions)
-        k = len(best_prefix(shortlist, best))
-        controls: dict[Method, Selection] = {"top-k": top[k - 1], "single": top[0]}
+        groups = self.group_of[questions]
+        uniform = earned(shortlist, dict.fromkeys(best_prefix(shortlist, best), 1), groups)
+        controls: dict[Method, Selection] = {
+            "top-k": self._selection(uniform, questions),
+            "single": top[0],
+        }
         if self._listed:
             everyone = self._selection(dict.fromkeys(range(len(self.pool)), 1), questions)
             return Choices({"members": everyone, **controls}, {"top-k": top})
         weights = bagged(self._shortlist, questions, self.judge.split.context_of)
         least = LIGHTEST * max(weights.values())
         heavy = [(member, weight) for member, weight in weights.items() if weight >= least]
-        greedy = self._growing(dict(heavy[: self._max_models]), questions)
+        greedy = self._growing(
+            earned(shortlist, dict(heavy[: self._max_models]), groups), questions
+        )
         return Choices({"greedy": greedy[-1], **controls}, {"greedy": greedy, "top-k": top})
 
     def _growing(self, shares: dict[int, float], questions: Ints) -> list[Selection]:
@@ -74,6 +83,6 @@ class Chooser:
     def _selection(self, shares: dict[int, float], questions: Ints) -> Selection:
         weights = {member: share / sum(shares.values()) for member, share in shares.items()}
         outcomes = self.judge.outcomes(average((w, self.pool[m]) for m, w in weights.items()))
-        margin, gain, article_of = outcomes.spans.margin, outcomes.gain, self.judge.split.article_of
-        threshold = shrunk_threshold(margin[questions], gain[questions], article_of[questions])
+        margin, gain = outcomes.spans.margin[questions], outcomes.gain[questions]
+        threshold = supported_threshold(margin, gain, self.group_of[questions])
         return Selection(weights, threshold, outcomes)

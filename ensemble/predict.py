@@ -8,11 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qa_models.cli.command import DONE, Parser, run, say
+from qa_models.cli.command import DONE, Once, Parser, run, say
 from qa_models.data.squad import Question, check_pair, read_questions
 from qa_models.errors import InputError, writing
-from qa_models.evaluation.predictions import submission
-from qa_models.files.spreadsheet import inert_slice
+from qa_models.evaluation.predictions import LINE_KEYS, as_json, holds_only_predictions, submission
 from qa_models.files.storage import write_whole
 
 if TYPE_CHECKING:
@@ -30,8 +29,8 @@ def main() -> None:
         help="RUN/ensemble/model, a folder of qa-search or qa-train, or a Hugging Face model",
     )
     add("file", type=Path, nargs="?", metavar="FILE", help="questions: JSON, JSON Lines or Parquet")
-    add("--context", metavar="TEXT", help="with --question, in place of FILE")
-    add("--question", metavar="TEXT")
+    add("--context", action=Once, metavar="TEXT", help="with --question, in place of FILE")
+    add("--question", action=Once, metavar="TEXT")
     add("--out", type=Path, metavar="FILE", help=".csv, .json or .jsonl (default: print .jsonl)")
     add("--bfloat16", action="store_true", help="faster, if the hardware has it, but less exact")
     run(parser, _predict)
@@ -39,8 +38,8 @@ def main() -> None:
 
 def _predict(arguments: argparse.Namespace) -> int:
     out = arguments.out
-    render = _renderer(out, arguments.file) if out else _lines
     questions = _questions(arguments)
+    render = _renderer(out, questions) if out else _lines
 
     from tqdm import tqdm
 
@@ -69,30 +68,28 @@ def _questions(arguments: argparse.Namespace) -> list[Question]:
     return [Question("1", 0, arguments.context, arguments.question, (), None)]
 
 
-def _renderer(out: Path, questions: Path | None) -> Callable[[Answered], bytes]:
+def _renderer(out: Path, questions: list[Question]) -> Callable[[Answered], bytes]:
     """Whatever is wrong with `--out` is found before any question is answered."""
     render = {".csv": _csv, ".json": _json, ".jsonl": _lines}.get(out.suffix.lower())
     if render is None or out.is_dir():
         raise InputError(f"--out {out}: name a .csv, a .json or a .jsonl file")
-    if questions and out.resolve() == questions.resolve():
-        raise InputError(f"--out {out} would replace the questions; choose another name")
+    if out.exists() and not holds_only_predictions(out, [question.id for question in questions]):
+        raise InputError(
+            f"--out {out} would replace a file that is not one of predictions; choose another name"
+        )
     with writing(out):
         tempfile.TemporaryFile(dir=out.parent).close()
     return render
 
 
 def _csv(answered: Answered) -> bytes:
-    texts = {q.id: inert_slice(q.context, a.start or 0, a.end or 0) for q, a in answered}
-    return submission(texts, [question.id for question, _ in answered])
+    return submission({q.id: a.text for q, a in answered}, [q.id for q, _ in answered])
 
 
 def _json(answered: Answered) -> bytes:
-    return f"{json.dumps({q.id: a.text for q, a in answered}, indent=2)}\n".encode()
+    return as_json({q.id: a.text for q, a in answered})
 
 
 def _lines(answered: Answered) -> bytes:
-    rows = (
-        {"id": q.id, "answer": a.text, "start": a.start, "end": a.end, "confidence": a.confidence}
-        for q, a in answered
-    )
+    rows = (dict(zip(LINE_KEYS, (q.id, *answer), strict=True)) for q, answer in answered)
     return "".join(f"{json.dumps(row)}\n" for row in rows).encode()

@@ -62,7 +62,7 @@ class Predictor:
 
     def __init__(self, folder: str | PathLike[str], *, bfloat16: bool = False) -> None:
         self._bfloat16 = bfloat16
-        self._members, self._threshold = _open(fspath(folder))
+        self._members, self._threshold = open_model(fspath(folder))
         self._lexicons = {m.lexicon: load_lexicon(m.lexicon) for m in self._members if m.lexicon}
         self._tokenizer = Tokenizer()
 
@@ -103,7 +103,7 @@ class Predictor:
             yield Answer(context[start:end] if place else "", start, end, chance)
 
 
-def _open(name: str) -> tuple[list[_Member], float]:
+def open_model(name: str) -> tuple[list[_Member], float]:
     """The members, and the threshold."""
     folder = Path(name)
     for place in (folder, folder / MODEL_FOLDER, folder / ENSEMBLE / MODEL_FOLDER):

@@ -6,15 +6,16 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from ensemble.replacing import EARLIER, Replaced, is_ours
 from ensemble.saved import MODEL
 from qa_models.cli.command import say
-from qa_models.errors import InputError
+from qa_models.errors import InputError, UnfinishedError
 from qa_models.training.checkpoint import CHECKPOINT, TRIALS
 from qa_models.training.locating import MODEL_FOLDER
-from search.cluster.store import Store, names_in
+from search.cluster.store import StorageError, Store, names_in
 from search.cluster.stored_run import working_copy
 from search.plan import PLAN
-from search.records import ENSEMBLE
+from search.records import ENSEMBLE, SUMMARY
 from search.report.page import REPORT
 
 
@@ -49,16 +50,22 @@ class Runs:
             return os.path.relpath(checkpoint, run)
         return self._as_given(str(checkpoint))
 
-    def store_ensemble(self) -> None:
+    def store_ensemble(self, replaced: Replaced | None) -> None:
         """A model counts from its `model.json`, so old and new members never pass for one."""
         folder = self.folders[0]
-        if store := self._stores.get(folder):
-            model = f"{ENSEMBLE}/{MODEL_FOLDER}"
-            index, new = f"{model}/{MODEL}", set(names_in(folder, f"{model}/**/*"))
-            for name in [index, *(set(store.names(model)) - new)]:
+        if not (store := self._stores.get(folder)):
+            return
+        index = f"{ENSEMBLE}/{MODEL_FOLDER}/{MODEL}"
+        new, last = set(names_in(folder, f"{ENSEMBLE}/**/*")), [index, f"{ENSEMBLE}/{SUMMARY}"]
+        try:
+            if replaced:
+                store.push(folder, names_in(folder, f"{replaced.folder.name}/**/*"))
+            for name in [index, *(set(_of_the_ensemble(store)) - new)]:
                 store.remove(name)
-            store.push(folder, new - {index})
-            store.push(folder, [index, REPORT, *names_in(folder, f"{ENSEMBLE}/*")])
+            store.push(folder, new - set(last))
+            store.push(folder, [*last, REPORT])
+        except StorageError as error:
+            raise UnfinishedError(f"{error}. The ensemble is not stored; run this again") from error
 
     def _fetched(self, name: str, held: ExitStack) -> Path:
         store = Store.at(name)
@@ -67,6 +74,11 @@ class Runs:
         say(f"Fetching {store}.")
         folder = held.enter_context(working_copy(store))
         store.pull(folder, [name for name in store.names(TRIALS) if name.endswith(CHECKPOINT)])
+        if not self.folders:  # the first run's ensemble is about to be replaced
+            store.pull(folder, _of_the_ensemble(store))
+            for name in {name.partition("/")[0] for name in store.names()}:
+                if EARLIER.fullmatch(name):
+                    (folder / name).mkdir()  # so that its name counts as taken
         self._stores[folder] = store
         return folder
 
@@ -74,3 +86,7 @@ class Runs:
         for folder, store in self._stores.items():
             text = text.replace(str(folder), str(store))
         return text
+
+
+def _of_the_ensemble(store: Store) -> list[str]:
+    return [name for name in store.names(ENSEMBLE) if is_ours(name.partition("/")[2])]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 
 from ensemble.crossfit import CrossFit
+from ensemble.groups import interval
 from ensemble.methods import Choices, Method
 from qa_models.evaluation.judge import F1, mean_scores
 from search.ablation.intervals import Interval
@@ -16,6 +17,7 @@ LABELS: dict[Method, str] = {
     "single": "best single model",
 }
 HEADINGS = ("Method", "Models", "F1 as chosen", "Cross-fitted F1", "EM", "AvNA", "Lead over single")
+RULE = "By default, an ensemble is submitted only if the whole interval of its lead is above zero."
 CAVEAT = (
     "The search itself also saw dev, to stop trials and to keep checkpoints, and the best of these "
     "rows is picked on dev too. So even a cross-fitted score leans high."
@@ -61,34 +63,34 @@ def results_of(choices: Choices, held_out: CrossFit | None) -> dict[Method, Resu
 
 def _estimate(held_out: CrossFit, method: Method) -> Estimate:
     rows = held_out.scores(method)
-    lead = held_out.interval(rows[:, F1] - held_out.scores("single")[:, F1])
+    lead = interval(rows[:, F1] - held_out.scores("single")[:, F1], held_out.group_of)
     return Estimate(
         scores=mean_scores(rows)._asdict(),
-        f1_interval=_within(held_out.interval(rows[:, F1]), 0, 100),
+        f1_interval=_within(interval(rows[:, F1], held_out.group_of), 0, 100),
         lead=lead.estimate,
         lead_interval=_within(lead, -100, 100),
     )
 
 
-def _within(interval: Interval, least: float, most: float) -> tuple[float, float]:
-    return max(least, interval.low), min(most, interval.high)
+def _within(found: Interval, least: float, most: float) -> tuple[float, float]:
+    return max(least, found.low), min(most, found.high)
 
 
 def supported(results: Mapping[Method, Result]) -> Method:
-    """The best by cross-fitted F1. On a tie, or with no estimate, the simplest."""
-
-    def merit(method: Method) -> float:
-        estimate = results[method].cross_fitted
-        return estimate.scores["f1"] if estimate else 0
-
-    return max(reversed(list(results)), key=merit)
+    """The best single model, unless an ensemble's whole interval is ahead of it. Of two that are,
+    the better by cross-fitted F1, or on a tie the simpler.
+    """
+    ahead = {
+        method: estimate.lead
+        for method, result in reversed(list(results.items()))
+        if (estimate := result.cross_fitted) and estimate.lead_interval[0] > 0
+    }
+    return max(ahead, key=ahead.__getitem__, default="single")
 
 
 def explanation(unit: str | None) -> str:
     if unit is None:
-        return (
-            "Dev is one paragraph, so nothing could be held out, and these scores are optimistic."
-        )
+        return "Dev is too small to hold any of it out, so these scores are optimistic."
     return (
         f"Cross-fitted: members, weights and threshold are chosen on some {unit}s and scored on "
         f"the others. In brackets, a 95% interval over {unit}s."

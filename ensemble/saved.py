@@ -6,13 +6,15 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 from torch import Tensor
 
-from ensemble.crossfit import Unit
+from ensemble.groups import Unit
 from ensemble.members import Trained
 from ensemble.methods import Method
 from ensemble.results import Result
 from qa_models.config import Config
-from qa_models.data.lexicon import copy_lexicon
-from qa_models.files.storage import Stored, whole_folder
+from qa_models.data.corpus import SplitName
+from qa_models.data.lexicon import export_lexicon
+from qa_models.data.overlap import Overlap
+from qa_models.files.storage import Stored
 from qa_models.models.start import StartFile
 from qa_models.training.checkpoint import vectors_folder
 
@@ -43,6 +45,8 @@ class Summary(Stored):
     best_single_cross_fitted: dict[str, float] | None
     cross_fitted_by: Unit | None = "article"
     methods: dict[Method, Result] = Field(default_factory=dict)
+    overlap: dict[SplitName, Overlap] = Field(default_factory=dict)  # with the members' training
+    cautions: list[str] = Field(default_factory=list)
 
 
 class SavedModel(Stored):
@@ -54,22 +58,22 @@ class SavedModel(Stored):
 
 def save_model(folder: Path, members: Iterable[tuple[float, Trained]], threshold: float) -> None:
     """Copies of the members and of what they need, so that the model stands alone."""
-    with whole_folder(folder) as new:
-        weights: dict[str, float] = {}
-        corpora: list[str] = []
-        frozen: dict[str, tuple[StartFile, dict[str, Tensor]]] = {}
-        for number, (weight, member) in enumerate(members, 1):
-            name, checkpoint = f"member-{number}.safetensors", member.checkpoint.load()
-            checkpoint.write(new / name)
-            weights[name] = weight
-            if member.start:
-                _, kept = frozen.setdefault(member.start.record.id, (member.start, {}))
-                kept |= member.start.weights(besides=checkpoint.weights)
-            if member.lexicon and checkpoint.header.corpus not in corpora:
-                copy_lexicon(
-                    member.lexicon, new / vectors_folder(checkpoint.header) if corpora else new
-                )
-                corpora.append(checkpoint.header.corpus)
-        for start, kept in frozen.values():
-            StartFile.write(start.record, kept, start.files(), new)
-        SavedModel(weights=weights, threshold=threshold).write(new / MODEL)
+    folder.mkdir()
+    weights: dict[str, float] = {}
+    corpora: list[str] = []
+    frozen: dict[str, tuple[StartFile, dict[str, Tensor]]] = {}
+    for number, (weight, member) in enumerate(members, 1):
+        name, checkpoint = f"member-{number}.safetensors", member.checkpoint.load()
+        checkpoint.write(folder / name)
+        weights[name] = weight
+        if member.start:
+            _, kept = frozen.setdefault(member.start.record.id, (member.start, {}))
+            kept |= member.start.weights(besides=checkpoint.weights)
+        if member.lexicon and checkpoint.header.corpus not in corpora:
+            export_lexicon(
+                member.lexicon, folder / vectors_folder(checkpoint.header) if corpora else folder
+            )
+            corpora.append(checkpoint.header.corpus)
+    for start, kept in frozen.values():
+        StartFile.write(start.record, kept, start.files(), folder)
+    SavedModel(weights=weights, threshold=threshold).write(folder / MODEL)

@@ -16,6 +16,7 @@ from qa_models.cli.options import RUNS
 from qa_models.errors import InputError
 
 if TYPE_CHECKING:
+    from ensemble.replacing import Replaced
     from ensemble.saved import Summary
 
 TOP, MAX_MODELS = 100, 8
@@ -36,11 +37,12 @@ def main() -> None:
     add(
         "--method",
         choices=["greedy", "top-k", "single"],
-        help="what to submit (default: the one with the best cross-fitted F1)",
+        help="what to submit (default: an ensemble if it clearly leads, or else the single model)",
     )
     add(
         "--members",
         nargs="+",
+        action="extend",
         metavar="MEMBER",
         help="average these with equal weights: trial numbers, checkpoints or their folders",
     )
@@ -67,32 +69,45 @@ def _ensemble(arguments: argparse.Namespace) -> int:
         first = runs.folders[0]
         if members:
             corpus, candidates = gather_listed(first, members)
-            summary = build(first, corpus, candidates, len(members), "members", runs.name_of)
+            built = build(first, corpus, candidates, len(members), "members", runs.name_of)
         else:
             corpus, candidates = gather(runs.folders, arguments.top or TOP)
             most = arguments.max_models or MAX_MODELS
-            summary = build(first, corpus, candidates, most, arguments.method, runs.name_of)
-        runs.store_ensemble()
+            built = build(first, corpus, candidates, most, arguments.method, runs.name_of)
+        runs.store_ensemble(built.replaced)
 
-    _show(summary)
+    _show(built.summary)
     folder = f"{runs.first}/{ENSEMBLE}"
     if len(corpus.test):
         print(f"Submissions: {folder}/{SUBMISSIONS['test']} and {folder}/{SUBMISSIONS['dev']}")
     else:
         print(f"There is no test file. Dev answers: {folder}/{SUBMISSIONS['dev']}")
     print(f"Report: {runs.first}/{REPORT}\nModel, for qa-predict: {folder}/{MODEL_FOLDER}")
+    if built.replaced:
+        place = f"{runs.first}/{built.replaced.folder.name}"
+        print(f"The earlier ensemble is kept in {place}.{_against(built.replaced, built.summary)}")
+    for caution in built.summary.cautions:
+        print(caution)
     return DONE
 
 
+def _against(replaced: "Replaced", new: "Summary") -> str:
+    if not (replaced.summary and replaced.summary.cross_fitted and new.cross_fitted):
+        return ""
+    before, now = replaced.summary.cross_fitted["f1"], new.cross_fitted["f1"]
+    verdict = " It was the better of the two." * (round(before, 2) > round(now, 2))
+    return f" Its cross-fitted F1 was {before:.2f}, and this one's is {now:.2f}.{verdict}"
+
+
 def _show(summary: "Summary") -> None:
-    from ensemble.results import CAVEAT, HEADINGS, LABELS, explanation
+    from ensemble.results import CAVEAT, HEADINGS, LABELS, RULE, explanation
 
     print(f"{'Demo dev' if summary.demo else 'Dev'} scores on {summary.questions:,} questions:")
     rows = [HEADINGS, *(result.cells(method) for method, result in summary.methods.items())]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print(" ", "  ".join(map(str.ljust, row, widths)).rstrip())
-    print(explanation(summary.cross_fitted_by), CAVEAT, sep="\n")
+    print(explanation(summary.cross_fitted_by), RULE, CAVEAT, sep="\n")
     print(f"\nSubmitted: the {LABELS[summary.method]}, no-answer threshold {summary.threshold:g}")
     for member in summary.members:
         print(

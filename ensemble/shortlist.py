@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ensemble.threshold import Fit, fit_threshold
+from ensemble.threshold import Fit, answered, fit_threshold
 from qa_models.data.corpus import MAX_ANSWER_TOKENS, Floats, Ints
 from qa_models.evaluation.judge import Judge
 
@@ -51,12 +51,21 @@ class Shortlist:
 
     def fit(self, mixture: Floats) -> Fit:
         """`mixture` is [2, Q, 1 + K]. Its scale makes no difference."""
+        return fit_threshold(*self._best_spans(mixture))
+
+    def points(self, mixture: Floats) -> Floats:
+        """[Q], what it gains over abstaining at its own threshold."""
+        margin, gain = self._best_spans(mixture)
+        return gain * answered(margin, fit_threshold(margin, gain).threshold)
+
+    def _best_spans(self, mixture: Floats) -> tuple[Floats, Floats]:
+        """The margin and the gain of each question's."""
         products = mixture[0] * mixture[1]
         no_answer = products[:, 0] + _TINY
         products[:, 0] = -1
         best = products.argmax(axis=1) + np.arange(0, products.size, products.shape[1])
         margin = np.log(products.take(best) + _TINY) - np.log(no_answer)
-        return fit_threshold(margin, self.gain.take(best))
+        return margin, self.gain.take(best)
 
 
 def _likeliest(words: Floats, count: int) -> Ints:

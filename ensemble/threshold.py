@@ -8,14 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ensemble.groups import interval
 from qa_models.data.corpus import Floats, Ints
 
 STEP, REACH = 0.1, 12
 THRESHOLDS = np.linspace(-REACH, REACH, round(2 * REACH / STEP) + 1).round(1)
 SOFTNESS = 0.5  # a margin this far above the threshold counts as 73% answered
 PULL = 100  # points, for the threshold's square; a question is worth up to 100
+WORTH_MOVING = 0.8  # F1 is so flat near its peak that a smaller move gains less than it risks
 
-_ANSWERED = 1 / (1 + np.exp((THRESHOLDS[:, None] - THRESHOLDS) / SOFTNESS))  # [threshold, margin]
+
+def answered(margin: Floats, threshold: float | Floats) -> Floats:
+    """The degree, from 0 to 1."""
+    return 1 / (1 + np.exp((threshold - margin.clip(-REACH, REACH)) / SOFTNESS))
+
+
+_ANSWERED = answered(THRESHOLDS, THRESHOLDS[:, None])  # [threshold, margin]
 
 
 class Fit(NamedTuple):
@@ -30,18 +38,15 @@ def fit_threshold(margin: Floats, gain: Floats) -> Fit:
     return Fit(float(worth[best]), float(THRESHOLDS[best]))
 
 
-def shrunk_threshold(margin: Floats, gain: Floats, article_of: Ints) -> float:
-    """The same, drawn towards zero as far as the articles disagree about it.
+def supported_threshold(margin: Floats, gain: Floats, group_of: Ints) -> float:
+    """The same if it is far from zero and its gain over zero stands out from noise; or else zero.
 
-    Articles differ in how much is unanswerable, so the evidence is a few articles and not
-    thousands of questions. This is James and Stein's estimate, with the jackknife's variance.
+    Articles differ in how much is unanswerable, so the evidence is a few groups and not thousands
+    of questions. Half of the interval's reach is about one standard error.
     """
-    articles, numbers = np.unique(article_of, return_inverse=True)
-    gains = np.zeros((len(articles), len(THRESHOLDS)))
-    np.add.at(gains, (numbers, _nearest(margin)), gain)
-    without_each = THRESHOLDS[_worth(gains.sum(axis=0) - gains).argmax(axis=1)]
-    variance, best = (len(articles) - 1) * without_each.var(), fit_threshold(margin, gain).threshold
-    return round(float(best - variance / best), 2) if best**2 > variance else 0.0
+    best = fit_threshold(margin, gain).threshold
+    lead = interval(gain * (answered(margin, best) - answered(margin, 0)), group_of)
+    return best if abs(best) >= WORTH_MOVING and lead.low + lead.estimate > 0 else 0.0
 
 
 def _nearest(margin: Floats) -> Ints:

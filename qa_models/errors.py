@@ -1,4 +1,4 @@
-"""The one kind of error that is the user's to fix."""
+"""The errors that a user is told of in one line."""
 
 import errno
 import json
@@ -19,6 +19,10 @@ class InputError(Exception):
     """Bad input. Commands print the message as one line and exit with code 2."""
 
 
+class UnfinishedError(Exception):
+    """A failure after something was changed, so commands exit with code 1 and not 2."""
+
+
 def is_disk_full(error: BaseException | None) -> bool:
     if isinstance(error, OSError):
         return error.errno in (errno.ENOSPC, errno.EDQUOT)
@@ -34,7 +38,8 @@ def unknown(kind: str, name: str, known: Iterable[str], otherwise: str) -> Input
 def first_problem(error: ValidationError) -> str:
     """Word a validation error as `place: problem`."""
     problem = error.errors()[0]
-    place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"])
+    parts = [part for part in problem["loc"] if part != "constrained-int"]  # one side of a union
+    place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in parts)
     message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "model_type":
         message = "Input should be a JSON object"

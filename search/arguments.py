@@ -5,8 +5,14 @@ import re
 from functools import partial
 from typing import Any
 
-from qa_models.cli.command import Parser, positive
-from qa_models.cli.options import add_training_options, settings, start_named, with_settings
+from qa_models.cli.command import Once, Parser, positive
+from qa_models.cli.options import (
+    add_training_options,
+    refuse_idle,
+    settings,
+    start_named,
+    with_settings,
+)
 from qa_models.config import Config
 from qa_models.config.fields import spelled
 from qa_models.config.recipes import EDITION, recipe
@@ -26,10 +32,12 @@ def make_parser(description: str | None) -> Parser:
     add = parser.add_argument
     add(
         "--space",
+        action=Once,
         help=f"{', '.join(BUILT_IN)} or FILE.yaml (default: ablation, or with --from, pretrained)",
     )
     add(
         "--base",
+        action=Once,
         metavar="RECIPE",
         help="the recipe that trials vary; see qa-train --list (default: the space's)",
     )
@@ -103,7 +111,7 @@ def request_of(arguments: argparse.Namespace, earlier: Request | None = None) ->
     edition = earlier.edition if earlier else EDITION
     own = {name: spelled(value) for name, value in definition.set.items()}
     fixed = [name for name in definition.vary if name in given]
-    fields: dict[str, Any] = {"fixed": fixed, "edition": edition}
+    fields: dict[str, Any] = {"fixed": fixed, "edition": edition, "settings": own | given}
     if definition.compare:
         if arguments.base:
             raise InputError(
@@ -117,7 +125,6 @@ def request_of(arguments: argparse.Namespace, earlier: Request | None = None) ->
         if arguments.confirm:
             raise InputError("--confirm is for a search's winner; to repeat recipes, use --seeds")
         base = Recipes(definition.compare, own | given, edition).configs()[0]
-        fields["settings"] = own | given
     else:
         if arguments.seeds:
             raise InputError("--seeds is for --space papers; use --seed to change a search's seed")
@@ -130,14 +137,18 @@ def request_of(arguments: argparse.Namespace, earlier: Request | None = None) ->
                 "use --confirm with a space that has none"
             )
         try:
-            if not built_in:  # which suits any base, by leaving out what that base lacks
+            if not built_in and not earlier:  # a built-in one leaves out what its base lacks
                 Space.around(base, definition).check()
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
     name = space if built_in else path.name
-    return Request(
+    request = Request(
         space=name, definition=definition, seed=base.seed, requested=base, source="", **fields
     )
+    if not earlier and isinstance(searched := request.space_at(1), Space):
+        # To fix an axis is a reason of its own.
+        refuse_idle({k: v for k, v in (own | given).items() if k not in fixed}, searched.sample())
+    return request
 
 
 def _base(

@@ -22,7 +22,8 @@ class Clock:
         """When trials must have ended, which leaves time to stop Ray and write the report."""
         return self.limit and self.origin + self.limit - min(15, self.limit / 5)
 
-    def has_time_for_a_trial(self) -> bool:
+    def has_time_for_a_trial(self, evaluation: float = 0) -> bool:
+        """`evaluation` is the seconds that its checkpoint would take."""
         if self.limit is None or self.deadline is None:
             return True
-        return time.time() < self.deadline - min(150, self.limit / 20)
+        return time.time() < self.deadline - max(min(150, self.limit / 20), 2 * evaluation)

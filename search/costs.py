@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
@@ -42,7 +44,9 @@ class Cost:
 
 
 def measure_cost(config: Config, corpus: Corpus, start: StartFile | None) -> Cost:
-    trainer = Trainer(config.changed({"epochs": 10_000, "pretraining": "none"}), corpus, start)
+    """Without the first steps and the first prediction, which set up kernels and memory."""
+    endless = config.fitted_to(len(corpus.train)).changed({"epochs": 10_000, "pretraining": "none"})
+    trainer = Trainer(endless, corpus, start)
 
     def speed_over(seconds: float) -> float:
         begun, seen = time.monotonic(), trainer.seen
@@ -52,7 +56,9 @@ def measure_cost(config: Config, corpus: Corpus, start: StartFile | None) -> Cos
 
     speed = max(speed_over(_WARMUP_SECONDS), speed_over(_TIMED_SECONDS))
     dev, size = corpus.dev, min(_TIMED_QUESTIONS, math.ceil(_WARMUP_SECONDS * speed))
-    sample, begun = corpus.inputs("dev").only(dev.sample(size)), time.monotonic()
+    inputs = corpus.inputs("dev")
+    predict(trainer.average, inputs.only(np.array([dev.context_lengths.argmin()])))
+    sample, begun = inputs.only(dev.sample(size)), time.monotonic()
     predict(trainer.average, sample)
     share = float(sample.split.context_lengths.sum() / dev.context_lengths.sum())
     sampled = (dev_sample(config, 0, len(dev)) or len(dev)) / len(dev)

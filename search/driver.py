@@ -16,7 +16,6 @@ from ray.tune.search import Searcher
 from qa_models.cli.command import say
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
-from qa_models.training.trainer import budget
 from search.ablation.design import fresh_seeds, one_factor_changes, winner_of
 from search.clock import Clock
 from search.costs import EXPLORATION_SHARE, SEARCH_SHARE, Cost, Workload, search_budget
@@ -80,7 +79,13 @@ def search(
             mirror.share_start(weights if mirror.store else weights.kept_in(folder))
             say(weights.record.describe(name))
         # Before anything is written, as a lower --keep may be what makes room.
-        run.plan = run.plan.model_copy(update={"keep": limits.keep or run.plan.keep})
+        run.plan = run.plan.model_copy(
+            update={
+                "keep": limits.keep or run.plan.keep,
+                "origin": request.origin or run.plan.origin,
+                "settings": request.settings,
+            }
+        )
         sweep(run)
         run.mark_interrupted()
         mirror.sync()
@@ -132,6 +137,7 @@ def _plan(
         fingerprint=corpus.manifest.fingerprint,
         demo=corpus.manifest.demo,
         versions={name: version(name) for name in _LIBRARIES},
+        notes=corpus.manifest.notes,
         keep=DEFAULT_KEEP,
     )
 
@@ -209,14 +215,30 @@ class _Start:
 
     @property
     def _budget(self) -> int:
-        return budget(self.run.space.base, self.corpus)
+        return self.run.space.base.budget(len(self.corpus.train))
 
     def _lineup(self, purpose: Purpose, most_trials: int | None, clock: Clock) -> Lineup:
-        def may_start() -> bool:
-            return clock.has_time_for_a_trial() and not self.interrupt.reason
+        def empty_handed() -> bool:
+            """A short search needs only a score, to choose finalists by."""
+            if purpose == "search" and self.run.plan.definition.finalists:
+                return not any(record.progress.best for record in self.run.searched)
+            return not self.run.has_checkpoint
 
-        questions = len(self.corpus.train)
-        return Lineup(self.run, purpose, questions, most_trials, may_start, self.compute.slots)
+        def late() -> bool:
+            alike = (r.progress for r in self.run.trials.values() if r.purpose == purpose)
+            known = (progress.evaluation_seconds for progress in alike if progress.has_checkpoint)
+            return not clock.has_time_for_a_trial(min(known, default=0))
+
+        return Lineup(
+            self.run,
+            purpose,
+            len(self.corpus.train),
+            most_trials,
+            may_start=lambda: not self.interrupt.reason,
+            slots=self.compute.slots,
+            late=late,
+            empty_handed=empty_handed,
+        )
 
     def _tune(self, lineup: Lineup, searcher: Searcher, clock: Clock, rungs: list[int]) -> None:
         run, allocation = self.run, self.compute.allocation
@@ -251,7 +273,14 @@ class _Start:
                 reuse_actors=True,
                 stop=self.interrupt,
                 callbacks=[
-                    Supervisor(lineup, self.interrupt, self.publisher, show, clock.deadline)
+                    Supervisor(
+                        lineup,
+                        self.interrupt,
+                        self.publisher,
+                        show,
+                        clock.deadline,
+                        sure_of_workers=not self.compute.waits,
+                    )
                 ],
                 raise_on_failed_trial=False,
                 storage_path=str(self.scratch / "tune"),

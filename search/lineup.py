@@ -16,7 +16,10 @@ Job = tuple[Options, Config]
 
 
 class Lineup:
-    """Keeps the records of the trials that a searcher starts. An epoch has so many `questions`."""
+    """Keeps the records of the trials that a searcher starts. An epoch has so many `questions`.
+
+    While the run is `empty_handed`, its first trial starts even if it is `late`.
+    """
 
     def __init__(
         self,
@@ -26,9 +29,12 @@ class Lineup:
         most_trials: int | None,
         may_start: Callable[[], bool],
         slots: Callable[[], float] = lambda: math.inf,
+        late: Callable[[], bool] = lambda: False,
+        empty_handed: Callable[[], bool] = lambda: False,
     ) -> None:
         self.run, self.purpose, self._questions = run, purpose, questions
         self._may_start, self._slots = may_start, slots
+        self._late, self._empty_handed, self._has_started = late, empty_handed, False
         earlier = [record for record in run.trials.values() if record.purpose == purpose]
         self._room = math.inf if most_trials is None else most_trials - len(earlier)
         self.tried = {record.config for record in earlier}
@@ -37,7 +43,8 @@ class Lineup:
 
     def suggest(self, trial_id: str, propose: Callable[[], Job | None]) -> Any:
         """What `Searcher.suggest` answers. It waits for running trials, which may need a retry."""
-        if not self._may_start():
+        indispensable = not self._has_started and self._empty_handed()
+        if not self._may_start() or (self._late() and not indispensable):
             return Searcher.FINISHED
         if len(self._running) >= self._slots():
             return None
@@ -49,12 +56,13 @@ class Lineup:
         else:
             self._room = 0
             return None if self._running else Searcher.FINISHED
-        self._running[trial_id] = number
+        self._running[trial_id], self._has_started = number, True
         record = self.run.trials[number]
         return {
             "number": number,
             "config": record.config.model_dump_json(),
             "deaths": record.deaths,
+            "indispensable": indispensable,
             "evaluation_seconds": self._evaluation_seconds(record),
         }
 
@@ -74,7 +82,7 @@ class Lineup:
             options=options,
             config=config,
             status="running",
-            progress=Progress(budget=math.ceil(config.epochs * self._questions)),
+            progress=Progress(budget=config.budget(self._questions)),
         )
         self.run.record(record)
         self.tried.add(config)

@@ -28,7 +28,8 @@ os.environ.update(
 
 import ray
 
-from search.resources import Machine, allocate
+from search.resources import WORKER_ENVIRONMENT, Machine, allocate
+from search.scratch import scratch_folder
 
 _OBJECT_STORE_BYTES = 100 * 2**20  # only small messages pass through it
 _LONGEST_TEMP = 24  # Ray's sockets lie about 80 characters deeper, and a socket's path ends at 103
@@ -59,13 +60,12 @@ def local_ray(cpus: int, gpus: int) -> Iterator[Path]:
     """Run a private Ray for the length of the block, and yield its scratch folder."""
     parent = tempfile.gettempdir()
     with (
-        tempfile.TemporaryDirectory(
-            prefix="qa-",
-            dir=parent if len(parent) <= _LONGEST_TEMP else "/tmp",
-            ignore_cleanup_errors=True,
-        ) as home,
+        scratch_folder("qa-", parent if len(parent) <= _LONGEST_TEMP else "/tmp") as home,
         # Python finds `pip install --user` packages through HOME.
-        _environment(PYTHONUSERBASE=site.getuserbase(), HOME=home, TUNE_DISABLE_AUTO_INIT="1"),
+        _environment(PYTHONUSERBASE=site.getuserbase(), HOME=str(home), TUNE_DISABLE_AUTO_INIT="1"),
+        # A process's new title would overwrite the HOME by which it is found and ended.
+        _environment(SPT_NOENV="1"),
+        _environment(TMPDIR=str(home), **WORKER_ENVIRONMENT),
         # With ray[default] installed, its agent would call its own node through the user's proxy.
         _environment(no_grpc_proxy="127.0.0.1,localhost"),
         warnings.catch_warnings(action="ignore"),
@@ -88,9 +88,9 @@ def local_ray(cpus: int, gpus: int) -> Iterator[Path]:
                     object_store_memory=_OBJECT_STORE_BYTES,
                     log_to_driver=False,
                     logging_level=logging.CRITICAL,
-                    _temp_dir=home,
+                    _temp_dir=str(home),
                 )
-            yield Path(home)
+            yield home
         finally:
             ray.shutdown()
 

@@ -1,19 +1,23 @@
 """`run.json`: what a run was asked to do, and what it settled on."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from qa_models.config import Config, listed
 from qa_models.config.recipes import FIRST_EDITION
 from qa_models.config.start import Start
+from qa_models.data.origin import Origin
 from qa_models.errors import InputError
 from qa_models.files.storage import Stored
 from search.spaces.axes import Axis
 from search.spaces.compared import Recipes
 from search.spaces.definition import BUILT_IN, Definition, read_definition
 from search.spaces.searched import Space
+
+if TYPE_CHECKING:
+    from qa_models.data.corpus import Corpus
 
 PLAN = "run.json"
 
@@ -27,9 +31,11 @@ class Request(Stored):
     fixed: list[str]  # axes taken out of the space by --set
     requested: Config  # the base recipe with the command line's settings
     source: str  # digest of the data and vector files
-    settings: dict[str, str] = Field(default_factory=dict)  # for recipes, which have no one base
+    settings: dict[str, str] = Field(default_factory=dict)  # the space's `set`, and `--set`
     edition: int = FIRST_EDITION  # of the recipes
     starts: dict[str, Start] = Field(default_factory=dict)  # by `start_from`, once fetched
+    origin: Origin | None = None
+    questions: int | None = None  # in an epoch
 
     @model_validator(mode="before")
     @classmethod
@@ -45,8 +51,15 @@ class Request(Stored):
             return Recipes(
                 self.definition.compare, self.settings | {"epochs": epochs}, self.edition
             )
-        base = self.requested.changed({"epochs": epochs})
-        return replace(Space.around(base, self.definition, self.fixed), starts=self.starts)
+        # The batch suits the whole schedule, so that a shorter trial is as fast as it was timed.
+        whole = self.requested.fitted_to(self.questions) if self.questions else self.requested
+        base = self.requested.changed({"epochs": epochs, "batch_size": whole.batch_size})
+        space = Space.around(base, self.definition, self.fixed)
+        return replace(space, starts=self.starts, chosen=self.settings, questions=self.questions)
+
+    def on(self, corpus: "Corpus", origin: Origin | None) -> Self:
+        data = {"source": corpus.manifest.source, "questions": len(corpus.train), "origin": origin}
+        return self.model_copy(update=data)
 
     def start_of(self, config: Config) -> Start | None:
         return self.starts[config.start_from] if config.start_from else None
@@ -106,6 +119,7 @@ class Plan(Request):
     fingerprint: str  # of the prepared corpus
     demo: bool
     versions: dict[str, str]
+    notes: list[str] = Field(default_factory=list)  # on the data
     seconds: float = 0  # spent so far, over every start
     keep: int | None = None  # checkpoints; all of them in a run from before 0.3
     confirmation: Confirmation | None = None

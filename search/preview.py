@@ -9,7 +9,6 @@ from qa_models.config import Config, listed
 from qa_models.config.fields import spelled
 from qa_models.data.corpus import Corpus
 from qa_models.training.needs import Needs
-from qa_models.training.trainer import budget
 from search import display
 from search.costs import (
     EXPLORATION_SHARE,
@@ -68,7 +67,7 @@ def preview(
     if work and fitted:
         epochs = work.longest_epochs(epochs, fitted, allocation.slots)
     space = request.space_at(epochs)
-    questions = budget(space.base, corpus)
+    questions = space.base.budget(len(corpus.train))
     rungs = rungs_for(space, questions)
 
     yield "Plan"
@@ -140,7 +139,7 @@ def _space(name: str, space: Space) -> Iterator[str]:
 
 
 def _size(space: Space) -> int | None:
-    return sum(1 for _ in space.cells()) if space.can_be_listed else None
+    return len(set(map(space.essence, space.cells()))) if space.can_be_listed else None
 
 
 def _values(axis: Axis) -> str:

@@ -1,7 +1,7 @@
 """Optuna as Tune's searcher, with a study that is rebuilt from our records and never repeats."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import optuna
 from optuna.trial import TrialState
 from ray.tune.search import Searcher
 
+from qa_models.config.rules import essence
 from search.lineup import Job, Lineup
 from search.spaces.axes import Options
 from search.spaces.searched import Space
@@ -32,6 +33,7 @@ class Proposer(Searcher):
         seed = (run.plan.seed + len(run.trials)) % 2**32
         self._random = random.Random(seed)
         self._known_good = iter(space.known_good())
+        self._tried: set[Hashable] = {essence(config, space.questions) for config in lineup.tried}
         self._asked: dict[str, optuna.Trial] = {}  # by Tune's trial id
         sampler = optuna.samplers.TPESampler(
             n_startup_trials=RANDOM_TRIALS,
@@ -59,10 +61,13 @@ class Proposer(Searcher):
             if not (self._space.makes_sense(cell) and self._is_new(cell)):
                 self.study.tell(self._asked.pop(trial_id), state=TrialState.FAIL)
                 cell = next(filter(self._is_new, self._space.near(cell, self._random)), None)
-        return None if cell is None else (cell, self._space.config(cell))
+        if cell is None:
+            return None
+        self._tried.add(self._space.essence(cell))
+        return cell, self._space.config(cell)
 
     def _is_new(self, cell: Options) -> bool:
-        return self._space.config(cell) not in self._lineup.tried
+        return self._space.essence(cell) not in self._tried
 
     def _ask(self, trial_id: str) -> Options:
         trial = self._asked[trial_id] = self.study.ask()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from qa_models.config import Config
+from qa_models.errors import InputError
 from qa_models.evaluation.judge import ARTICLES
 from qa_models.files.storage import Stored
 from qa_models.training.checkpoint import TRIALS
@@ -65,12 +66,19 @@ def trial_folder(run: Path, number: int) -> Path:
     return run / TRIALS / f"{number:04d}"
 
 
+def _record(path: Path) -> TrialRecord:
+    try:
+        return TrialRecord.read(path)
+    except InputError as error:
+        raise InputError(f"{error}; restore it, or move that trial's folder away") from error
+
+
 class Run:
     def __init__(self, folder: Path, mirror: Mirror | None = None) -> None:
         self.folder, self.mirror = folder, mirror or Mirror()
         self.plan = Plan.read(folder / PLAN)
         self.space = self.plan.space_at(self.plan.epochs)
-        records = (TrialRecord.read(path) for path in folder.glob(f"{TRIALS}/*/{RECORD}"))
+        records = map(_record, folder.glob(f"{TRIALS}/*/{RECORD}"))
         self.trials = {record.number: record for record in sorted(records, key=lambda r: r.number)}
 
     @property
@@ -89,6 +97,10 @@ class Run:
 
     def _for(self, *purposes: Purpose) -> list[TrialRecord]:
         return [record for record in self.trials.values() if record.purpose in purposes]
+
+    @property
+    def has_checkpoint(self) -> bool:
+        return any(record.progress.has_checkpoint for record in self.trials.values())
 
     @property
     def dev(self) -> str:

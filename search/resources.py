@@ -8,6 +8,9 @@ from typing import Any, Protocol, Self
 
 from qa_models.errors import InputError
 
+# Ray would give its workers a niceness of 15, at which any other process starves them.
+WORKER_ENVIRONMENT = {"RAY_worker_niceness": "0"}
+
 
 @dataclass(frozen=True)
 class Machine:

@@ -51,6 +51,7 @@ def _search(arguments: argparse.Namespace) -> int:
     store = Store.at(arguments.storage, out.resolve().name) if arguments.storage else None
     compute = _compute(arguments, store)
 
+    from qa_models.data.sources import origin_of
     from search.ablation.effects import measure
     from search.driver import search
     from search.planning import open_starts
@@ -68,7 +69,7 @@ def _search(arguments: argparse.Namespace) -> int:
         corpus = open_data(arguments, base, request.start_of(base), folder)
         if not arguments.dry_run:
             held.enter_context(locked(folder))
-        request = request.model_copy(update={"source": corpus.manifest.source})
+        request = request.on(corpus, origin_of(arguments.data, folder))
         if exists := (folder / PLAN).exists():
             request.check_continues(Plan.read(folder / PLAN), str(store or folder))
         say(corpus.describe())
@@ -146,7 +147,7 @@ def _conclude(run: "Run", ablation: "Ablation | None", again: str) -> int:
         return FAILED
     if ablation.outstanding if ablation else interrupted:
         print(f"Time ran out with trials unfinished. To go on, raise --time in: {again}")
-    if not any(record.progress.has_checkpoint for record in run.trials.values()):
+    if not run.has_checkpoint:
         say("No trial got as far as a checkpoint, so there is nothing to ensemble.")
         return FAILED
     print(f"Next: {shlex.join([*_ensemble_command(), run.mirror.shown(run.folder)])}")

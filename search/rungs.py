@@ -23,7 +23,7 @@ def rungs_for(space: Space | Recipes, budget: int) -> list[int]:
         return [rung] if rung >= FIRST_ENCODER_RUNG else []
     axis, usual = space.axes.get("pretraining_share"), space.base.pretraining_share
     pretraining = max(float(share or 0) for share in axis.landmarks(usual)) if axis else usual
-    rung = max(1, int(budget * max(FIRST_RUNG_SHARE, 2 * pretraining)))
+    rung = max(1, int(budget * max(FIRST_RUNG_SHARE, 2 * pretraining * space.may_pretrain())))
     rungs = []
     while rung < budget:
         rungs.append(rung)

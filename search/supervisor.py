@@ -28,7 +28,10 @@ class Supervisor(Callback):
         publisher: Publisher,
         show: Callable[[TrialRecord], None],
         deadline: float | None = None,
+        *,
+        sure_of_workers: bool = False,
     ) -> None:
+        self._sure_of_workers = sure_of_workers
         self._lineup, self._run, self._interrupt = lineup, lineup.run, interrupt
         self._publisher, self._show, self._deadline = publisher, show, deadline
         self._causes: list[str] = []
@@ -40,7 +43,12 @@ class Supervisor(Callback):
         if self._run.mirror.lost:
             self._interrupt.reason = "lost storage"
         if self._deadline and time.time() > self._deadline:
-            self._interrupt.overdue = all(trial.status != Trial.RUNNING for trial in trials)
+            self._interrupt.overdue = not any(map(self._is_awaited, trials))
+
+    def _is_awaited(self, trial: Trial) -> bool:
+        """After the deadline. A cluster may never give a waiting trial its worker."""
+        waiting = trial.status == Trial.PENDING and self._sure_of_workers
+        return trial.status == Trial.RUNNING or (waiting and trial.config["indispensable"])
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
         self._changed(trial.config["number"])

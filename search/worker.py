@@ -117,12 +117,15 @@ class TrialWorker(tune.Trainable):
             trial.progress = trial.progress.model_copy(update=expected)
         if (deaths := self._job["deaths"]) > 1:
             # Linux answers a lack of memory by killing, not with an error that could be caught.
-            smaller = config.batch_size * _LONG_CONTEXT // 4 ** (deaths - 1)
+            smaller = config.in_effect("batch_size") * _LONG_CONTEXT // 4 ** (deaths - 1)
             trial.trainer.piece_tokens = min(trial.trainer.piece_tokens, smaller)
         return self._held.enter_context(closing(trial))
 
     def _advance(self, trial: Trial) -> bool:
-        """Whether time has run out. Training ends early enough for one more evaluation."""
+        """Whether time has run out. Training ends early enough for one more evaluation.
+
+        It is better to be late than to lose the training, or to end a search with nothing.
+        """
         deadline, progress = self._assignment.deadline, trial.progress
         left = float("inf") if deadline is None else deadline - time.time()
         evaluation = trial.evaluation_seconds
@@ -130,7 +133,10 @@ class TrialWorker(tune.Trainable):
             step = self._assignment.step_seconds if progress.speed else STEP_SECONDS
             trial.advance(min(step, spare))
             return False
-        if left > evaluation:
+        if self._job["indispensable"] and not progress.questions:
+            trial.advance(STEP_SECONDS)
+            return False
+        if left > evaluation or not progress.has_checkpoint:
             trial.evaluate()
         trial.save()
         return True

@@ -1,8 +1,7 @@
 """The files that a worker needs for one trial, and how its own get back to the run."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,14 +9,16 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from qa_models.config.start import Start
-from qa_models.data.corpus import CORPUS, Corpus
-from qa_models.data.lexicon import COMMON
-from qa_models.files.storage import cache_folder, whole_folder
+from qa_models.data.corpus import COMMON, CORPUS, Corpus
+from qa_models.data.sources import cached_corpus
+from qa_models.errors import InputError
+from qa_models.files.storage import cache_folder
 from qa_models.models.start import StartFile
 from qa_models.training.checkpoint import CHECKPOINT
 from qa_models.training.progress import STATE
 from search.cluster.store import Store, names_in
 from search.records import trial_folder
+from search.scratch import scratch_folder
 
 
 @dataclass
@@ -57,16 +58,14 @@ class Source(BaseModel):
 
     def corpus(self) -> Corpus:
         """From a store it comes once to each node, whose workers then map the one copy."""
-        if isinstance(self.run, Path):
-            return Corpus(self.run / CORPUS)
-        folder = cache_folder() / "fetched" / self.fingerprint
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            if not folder.exists():
-                with whole_folder(folder) as new:
-                    self.run.pull(new, [n for n in self.run.names(CORPUS) if COMMON not in n])
-                    Corpus(new / CORPUS)  # only a whole one is kept
-        return Corpus(folder / CORPUS)
+        if isinstance(store := self.run, Path):
+            return Corpus(store / CORPUS)
+
+        def fetch(folder: Path) -> None:
+            within = store.model_copy(update={"location": f"{store}/{CORPUS}"})
+            within.pull(folder, [name for name in within.names() if not name.startswith(COMMON)])
+
+        return cached_corpus(cache_folder() / "fetched" / self.fingerprint, fetch)
 
     def start(self, record: Start) -> StartFile:
         """Likewise, so a node needs no hub, and cannot get another revision."""
@@ -75,9 +74,10 @@ class Source(BaseModel):
         folder = cache_folder() / "fetched"
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / f"{record.id}.lock"):
-            if not (folder / record.file).exists():
-                self.run.pull(folder, [record.file])
-        return StartFile(folder / record.file, record)
+            with suppress(InputError):  # it has not come yet, or is damaged
+                return StartFile.read(folder / record.file)
+            self.run.pull(folder, [record.file])
+            return StartFile.read(folder / record.file)
 
     @contextmanager
     def workspace(self, number: int) -> Iterator[Workspace]:
@@ -87,8 +87,8 @@ class Source(BaseModel):
             with FileLock(trial / ".lock", thread_local=False):
                 yield Workspace(self.run, trial)
             return
-        with tempfile.TemporaryDirectory(prefix="qa-trial-") as name:
-            space = Workspace(Path(name), trial_folder(Path(name), number), self.run)
+        with scratch_folder("qa-trial-") as folder:
+            space = Workspace(folder, trial_folder(folder, number), self.run)
             space.trial.mkdir(parents=True)
             space.fetch(space.trial / STATE, space.trial / CHECKPOINT)
             yield space

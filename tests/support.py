@@ -29,7 +29,7 @@ TRAIN = [str(Path(sys.executable).with_name("qa-train"))]
 SCORE = [str(Path(sys.executable).with_name("qa-score"))]
 PREDICT = [str(Path(sys.executable).with_name("qa-predict"))]
 ALPHABET = " ".join(string.printable) + string.ascii_letters + string.digits
-TINY = recipe("tiny")
+TINY = recipe("tiny").changed({"batch_size": 32, "warmup_steps": 20})  # for the fewest steps
 WORD_RECIPES = [name for name, entry in RECIPES.items() if entry.config.family == "word"]
 KINDS = ["bert", "roberta", "xlm-roberta"]
 exactly = pytest.mark.skipif(torch.cuda.is_available(), reason="only CPU kernels repeat exactly")
@@ -94,6 +94,17 @@ def unpacked(format, folder):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def cut_off(path):
+    path.write_bytes(path.read_bytes()[:-20])
+
+
+def zeroed(path, size=60_000):
+    """As a copy leaves it that reserved the space and did not finish."""
+    content = path.read_bytes()
+    size = min(size, len(content) // 4)
+    path.write_bytes(content[:-size] + bytes(size))
 
 
 def entry(id, question, answer=None, start=None, context=""):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from itertools import chain
 
 import pytest
 
@@ -49,6 +50,11 @@ def test_the_ensemble_script_does_not_hide_the_select_module():
         (TRAIN, ["--set", "dropout"], "KEY=VALUE"),
         (TRAIN, ["--epochs", "nan"], "epochs: Input should be a finite number"),
         (TRAIN, ["--data", "nowhere"], "nowhere: no such folder"),
+        (TRAIN, ["--data", "a", "--data", "b"], "--data: given more than once"),
+        (SEARCH, ["--from", "a/b", "--from", "a/c"], "--from: given more than once"),
+        (TRAIN, ["--set", "batch_size=0"], "batch_size: Input should be greater than or equal"),
+        (TRAIN, ["--set", "convolution_kernel=3"], "needs convolution other than none"),
+        (SEARCH, ["--set", "optimizer=adadelta", "--set", "beta1=0.5"], "needs optimizer=adam"),
         (TRAIN, ["--data", "."], "must hold a file named train*"),
         (TRAIN, ["--vectors", "nothing.txt"], "nothing.txt: no such file"),
         (TRAIN, ["--out", "/dev/null/run"], "cannot write to /dev/null/run"),
@@ -75,7 +81,8 @@ def test_the_ensemble_script_does_not_hide_the_select_module():
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_nothing(command, arguments, message, data, tmp_path):
-    assert message in refusal(command, *data, *arguments, cwd=tmp_path)
+    others = {k: v for k, v in zip(data[::2], data[1::2], strict=True) if k not in arguments}
+    assert message in refusal(command, *chain(*others.items()), *arguments, cwd=tmp_path)
     assert not list(tmp_path.iterdir())
 
 

@@ -5,8 +5,7 @@ import lzma
 import tarfile
 from pathlib import Path
 
-from qa_models.data.corpus import CORPUS, Corpus
-from qa_models.data.lexicon import COMMON
+from qa_models.data.corpus import COMMON, CORPUS, Corpus
 from qa_models.data.sources import open_corpus
 from qa_models.files.storage import whole_folder
 

@@ -85,7 +85,7 @@ class PlainTrainer:
             yield from self._cut(rng.permutation(short_questions(self.split)))
 
     def _cut(self, questions: Ints) -> list[Ints]:
-        size = self.config.batch_size
+        size = self.config.in_effect("batch_size")
         return np.array_split(questions, range(size, len(questions), size))
 
     def _texts(self, split: Split, questions: Ints) -> tuple[Tensor, Tensor]:

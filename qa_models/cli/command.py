@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from qa_models.errors import InputError, is_disk_full
+from qa_models.errors import InputError, UnfinishedError, is_disk_full
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -18,6 +18,17 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see --help)")
+
+
+class Once(argparse.Action):
+    """For an option that names an input. Of several, argparse would silently keep the last."""
+
+    def __call__(
+        self, parser: object, namespace: argparse.Namespace, value: object, option: object = None
+    ) -> None:
+        if getattr(namespace, self.dest) not in (None, value):
+            raise argparse.ArgumentError(self, "given more than once, but only one can be used")
+        setattr(namespace, self.dest, value)
 
 
 def positive(text: str) -> int:
@@ -40,6 +51,12 @@ def run(parser: Parser, job: Callable[[argparse.Namespace], int]) -> NoReturn:
             code = BAD_INPUT
         else:
             raise
+    except UnfinishedError as error:
+        say(f"{parser.prog}: {error}")
+        code = FAILED
+    except MemoryError:
+        say(f"{parser.prog}: out of memory")
+        code = FAILED
     except KeyboardInterrupt:
         say(f"{parser.prog}: interrupted")
         code = INTERRUPTED

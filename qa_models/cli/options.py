@@ -4,14 +4,14 @@ import argparse
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qa_models.cli.command import say
-from qa_models.config import Config
-from qa_models.config.rules import FAMILY_OF, lacking
+from qa_models.cli.command import Once, say
+from qa_models.config import Config, parsed
+from qa_models.config.rules import DORMANT, FAMILY_OF, default, lacking
 from qa_models.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,18 +24,21 @@ RUNS = Path("runs")
 def add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from",
+        action=Once,
         dest="start_from",
         metavar="MODEL",
         help="start from a Hugging Face encoder, by name or folder, or from a model of ours",
     )
     parser.add_argument(
         "--data",
+        action=Once,
         metavar="DIR|demo",
         help="a folder with train*, dev* and test* as JSON, JSON Lines or Parquet; a training "
         "file alone; a prepared corpus; or the generated demo (default: download SQuAD 2.0)",
     )
     parser.add_argument(
         "--vectors",
+        action=Once,
         type=Path,
         metavar="FILE",
         help="word vectors as text, .gz or .zip (default: download GloVe; --from needs none)",
@@ -78,6 +81,18 @@ def with_settings(config: Config, given: Mapping[str, str]) -> Config:
         if FAMILY_OF.get(name, config.family) != config.family:
             raise InputError(f"{name} needs {lacking(name, config)}")
     return config
+
+
+def refuse_idle(given: Mapping[str, str], configs: Iterable[Config]) -> None:
+    """An option that was set in vain, as it has an effect in none of these configurations."""
+    idle = {
+        name: "" for name in given if name in DORMANT and parsed(name, given[name]) != default(name)
+    }
+    for config in configs:
+        if not (idle := {name: need for name in idle if (need := lacking(name, config))}):
+            return
+    for name, need in idle.items():
+        raise InputError(f"{name}={given[name]} needs {need}")
 
 
 def start_named(given: Mapping[str, object]) -> str | None:

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from qa_models.cli.command import DONE, FAILED, INTERRUPTED, Parser, run, say
+from qa_models.cli.command import DONE, FAILED, INTERRUPTED, Once, Parser, run, say
 from qa_models.cli.options import (
     add_training_options,
     open_data,
     output_folder,
+    refuse_idle,
     same_command,
     settings,
     start_named,
@@ -19,6 +20,7 @@ from qa_models.cli.options import (
 from qa_models.config import Config, listed
 from qa_models.config.recipes import EDITION, FIRST_EDITION, RECIPES, recipe
 from qa_models.config.start import Start
+from qa_models.data.origin import Origin
 from qa_models.errors import InputError
 from qa_models.files.storage import Stored, check_output_folder, locked
 
@@ -33,12 +35,14 @@ class Plan(Stored):
     source: str  # the corpus's
     edition: int = FIRST_EDITION  # of the recipes
     starts: dict[str, Start] = Field(default_factory=dict)  # by `start_from`
+    origin: Origin | None = None
 
 
 def main() -> None:
     parser = Parser("qa-train", __doc__)
     parser.add_argument(
         "--recipe",
+        action=Once,
         metavar="NAME",
         help="what to train; see --list (default: fast, or with --from what suits that model)",
     )
@@ -63,8 +67,11 @@ def _train(arguments: argparse.Namespace) -> int:
     stored = Plan.read(folder / MARKER) if (folder / MARKER).exists() else None
     edition, known = (stored.edition, stored.starts) if stored else (EDITION, {})
     config = with_settings(_recipe(arguments.recipe, start_named(given), edition, known), given)
+    if not stored:
+        refuse_idle(given, [config])
     check_output_folder(folder, MARKER)
 
+    from qa_models.data.sources import origin_of
     from qa_models.training.starts import open_start
     from qa_models.training.trial import Trial
 
@@ -75,8 +82,9 @@ def _train(arguments: argparse.Namespace) -> int:
         starts = {config.start_from: start.record}
     corpus = open_data(arguments, config, start.record if start else None, folder)
     with locked(folder):
-        source = corpus.manifest.source
-        _start_or_match(folder, Plan(config=config, source=source, edition=edition, starts=starts))
+        source, origin = corpus.manifest.source, origin_of(arguments.data, folder)
+        plan = Plan(config=config, source=source, edition=edition, starts=starts, origin=origin)
+        _start_or_match(folder, plan)
         corpus = corpus.kept_in(folder)
         trial = Trial(config, corpus, folder, start=start and start.kept_in(folder))
         say("\n".join([corpus.describe(), *(s.describe(name) for name, s in starts.items())]))
@@ -124,8 +132,9 @@ def _follow(trial: "Trial") -> None:
     trainer = trial.trainer
     size = sum(weight.numel() for weight in trainer.model.parameters() if weight.requires_grad)
     say(
-        f"Training {size:,} parameters on "
-        f"{trainer.device.type} in {'bfloat16' if trainer.bfloat16 else 'float32'}."
+        f"Training {size:,} parameters on {trainer.device.type} in "
+        f"{'bfloat16' if trainer.bfloat16 else 'float32'}, {trainer.config.step_size} questions "
+        "a step."
     )
     shown = 0
     with tqdm(

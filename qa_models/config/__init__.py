@@ -8,7 +8,14 @@ from pydantic import ValidationError, model_validator
 
 from qa_models.config.fields import spelled
 from qa_models.config.model import ModelConfig
-from qa_models.config.rules import CONDITIONAL, Combination, default, lacking, objections
+from qa_models.config.rules import (
+    CONDITIONAL,
+    Combination,
+    default,
+    misplaced,
+    objections,
+    unsuited,
+)
 from qa_models.config.training import TrainingConfig
 from qa_models.errors import InputError, first_problem, unknown
 
@@ -27,8 +34,8 @@ class Config(Combination):
     def changed(self, changes: Mapping[str, object], *, where_apt: bool = False) -> "Config":
         """A checked copy. Values may be text, as they are on a command line.
 
-        A part that the changes remove takes its options with it. A change to an absent part is
-        refused or, with `where_apt`, left out.
+        A part that the changes remove takes its options with it, and an optimizer its rate. A
+        change to an absent part is refused or, with `where_apt`, left out.
         """
         draft = self.drafted(changes, where_apt=where_apt)
         with _refusing():
@@ -38,9 +45,10 @@ class Config(Combination):
         """As `changed`, but the options need not yet fit together."""
         with _refusing():
             draft = Combination.model_validate(dict(self) | _known(changes))
+        usual = {name: None for name in unsuited(self, draft) if name not in changes}
+        draft = draft.model_copy(update=usual)
         for name in CONDITIONAL:
-            resettable = where_apt or name not in changes
-            if resettable and getattr(draft, name) != default(name) and lacking(name, draft):
+            if (where_apt or name not in changes) and misplaced(name, draft):
                 draft = draft.model_copy(update={name: default(name)})
         return draft
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from qa_models.config import Config
+from qa_models.config.training import FITTED
 from qa_models.errors import InputError
 
 
@@ -162,8 +163,14 @@ _FINE_TUNED = Config(
 )
 
 # A run records the edition of the recipes that it began with, and goes on with that one.
-FIRST_EDITION, EDITION = 1, 2
-_SUPERSEDED = {("fast", 1): _FIRST_FAST}
+FIRST_EDITION, FITTED_EDITION, EDITION = 1, 3, 3
+_SUPERSEDED = {
+    ("fast", 1): _FIRST_FAST,
+    ("fast", 2): _FAST,
+    ("tiny", 1): _TINY,
+    ("tiny", 2): _TINY,
+    ("pretrained", 2): _FINE_TUNED,
+}
 
 RECIPES = {
     "bidaf": Recipe("The word-only baseline", _BIDAF, Published(68.46, 57.81, 61.39, 211.99)),
@@ -222,9 +229,12 @@ RECIPES = {
         _MODIFIED.changed({"activation": "gelu", "attention_highway": True}),
         Published(72.17, 61.54, 65.38, 95.25),
     ),
-    "fast": Recipe("Ours, for the best score per unit of compute", _FAST),
-    "pretrained": Recipe("Ours, for fine-tuning the encoder that --from names", _FINE_TUNED),
-    "tiny": Recipe("A small relative of fast, for the demo and the tests", _TINY),
+    "fast": Recipe("Ours, for the best score per unit of compute", _FAST.changed(FITTED)),
+    "pretrained": Recipe(
+        "Ours, for fine-tuning the encoder that --from names",
+        _FINE_TUNED.changed({"batch_size": "auto"}),
+    ),
+    "tiny": Recipe("A small relative of fast, for the demo and the tests", _TINY.changed(FITTED)),
 }
 PUBLISHED = {name: entry.published for name, entry in RECIPES.items() if entry.published}
 

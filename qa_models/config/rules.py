@@ -6,18 +6,21 @@ from typing import Any, NamedTuple, get_args
 from qa_models.config.family import FamilyConfig
 from qa_models.config.fields import spelled
 from qa_models.config.model import ModelConfig
-from qa_models.config.training import TrainingConfig
+from qa_models.config.training import FITTED, TrainingConfig
 
 ENCODER_RATE = 5e-5  # at the size of BERT-base
+ENCODER_BATCH = 24
 
 
 class Combination(TrainingConfig, ModelConfig, FamilyConfig):
     """Values that are each valid, but are not yet known to fit together."""
 
     def in_effect(self, name: str) -> Any:
-        return (
-            ENCODER_RATE if name == "learning_rate" and self.sized_rate else super().in_effect(name)
-        )
+        if name == "learning_rate" and self.sized_rate:
+            return ENCODER_RATE
+        if name == "batch_size" and (self.family, self.batch_size) == ("pretrained", "auto"):
+            return ENCODER_BATCH
+        return super().in_effect(name)
 
     @property
     def sized_rate(self) -> bool:
@@ -52,6 +55,8 @@ def _has_blocks(config: Combination) -> bool:
 
 _FLOW = Need("layout=bidaf or qanet", lambda c: c.layout != "joint")
 _CHARACTERS = Need("characters=true", lambda c: c.characters)
+_ADAM = Need("optimizer=adam, adamw or muon", lambda c: c.optimizer != "adadelta")
+_PRETRAINING = Need("pretraining other than none", lambda c: c.pretraining != "none")
 _CONVOLUTION_BLOCKS = Need(
     "a contextual_encoder or modeling_encoder of conv_transformer or qanet",
     lambda c: _uses(c, "conv_transformer", "qanet"),
@@ -59,7 +64,13 @@ _CONVOLUTION_BLOCKS = Need(
 
 # What an option needs in order to have any effect. An option comes after those that it needs.
 NEEDS = {
+    "character_size": _CHARACTERS,
+    "character_channels": _CHARACTERS,
+    "character_kernel": _CHARACTERS,
     "character_dropout": _CHARACTERS,
+    "dropout_mask": Need(
+        "dropout or character_dropout above 0", lambda c: bool(c.dropout or c.character_dropout)
+    ),
     "project_characters": _CHARACTERS,
     "sentence_features": Need("match_features=true", lambda c: c.match_features),
     "contextual_width": Need(
@@ -81,6 +92,7 @@ NEEDS = {
     "stochastic_depth": _CONVOLUTION_BLOCKS,
     "block_norm": _CONVOLUTION_BLOCKS,
     "convolution": _FLOW,
+    "convolution_kernel": Need("convolution other than none", lambda c: c.convolution != "none"),
     "convolution_to_output": Need(
         "convolution=after_attention and layout=bidaf",
         lambda c: c.convolution == "after_attention" and c.layout == "bidaf",
@@ -94,13 +106,25 @@ NEEDS = {
         ),
     ),
     "self_attention": _FLOW,
+    "attention_heads": Need(
+        "self_attention=true, or an encoder other than lstm",
+        lambda c: c.self_attention or _has_blocks(c),
+    ),
     "question_pointer": _FLOW,
     "answerability_head": _FLOW,
     "sentence_check": Need("answerability_head=true", lambda c: c.answerability_head),
     "excerpt_tokens": Need("excerpt_share above 0", lambda c: c.excerpt_share > 0),
-    "epsilon": Need("optimizer=adam, adamw or muon", lambda c: c.optimizer != "adadelta"),
+    "beta1": _ADAM,
+    "beta2": _ADAM,
+    "epsilon": _ADAM,
     "drop_factor": Need("drop_share above 0", lambda c: c.drop_share > 0),
-    "pretraining_rate": Need("pretraining other than none", lambda c: c.pretraining != "none"),
+    "pretraining_share": _PRETRAINING,
+    "pretraining_rate": _PRETRAINING,
+}
+# These keep their values without their part, for the trials of a search that switch it on.
+DORMANT = {
+    *("character_size", "character_channels", "character_kernel", "dropout_mask"),
+    *("convolution_kernel", "attention_heads", "beta1", "beta2", "pretraining_share"),
 }
 
 
@@ -109,6 +133,36 @@ def lacking(name: str, config: Combination) -> str | None:
     if FAMILY_OF.get(name, config.family) != config.family:
         return f"family={FAMILY_OF[name]}, and this model is of family={config.family}"
     return NEEDS[name].wording if name in NEEDS and not NEEDS[name].met(config) else None
+
+
+def misplaced(name: str, config: Combination) -> str | None:
+    """The same, but only for an option that must then be at its default."""
+    dormant = name in DORMANT and FAMILY_OF.get(name, config.family) == config.family
+    return None if dormant or getattr(config, name) == default(name) else lacking(name, config)
+
+
+def unsuited(before: Combination, after: Combination) -> list[str]:
+    """The options whose values were for one optimizer, and would cripple the other."""
+    decoupled = ("adamw", "muon")  # the others add their decay to the gradient, where it is strong
+    changes = {
+        "learning_rate": (before.optimizer == "adadelta") != (after.optimizer == "adadelta"),
+        "weight_decay": before.optimizer in decoupled and after.optimizer not in decoupled,
+    }
+    return [name for name, changed in changes.items() if changed]
+
+
+def essence(config: Combination, questions: int | None = None) -> frozenset[tuple[str, object]]:
+    """Equal for configurations that train the same model, on so many questions if that is known."""
+    config = config.fitted_to(questions) if questions else config
+    values = {name: config.in_effect(name) for name, _ in config if not lacking(name, config)}
+    values["learning_rate"] = values["learning_rate"] * values.pop("rate_scale"), config.sized_rate
+    if "end_encoder" in values:
+        values["end_encoder"] = config.end.kind
+    if questions:
+        steps = config.budget(questions) / config.step_size
+        values["warmup_steps"] = max(1, values["warmup_steps"], values.pop("warmup_share") * steps)
+        values["ema_decay"] = config.ema_decay_at(steps + config.epochs)  # an epoch may end short
+    return frozenset(values.items())
 
 
 CONDITIONAL = [*(name for name in FAMILY_OF if name not in NEEDS), *NEEDS]
@@ -121,6 +175,8 @@ def default(name: str) -> object:
 def choices(name: str) -> tuple[object, ...]:
     """Every value of an option that is a switch or a name; nothing for a number."""
     kind = Combination.model_fields[name].annotation
+    if name in FITTED:
+        return ()
     if kind is bool:
         return (False, True)
     parts = [value for part in get_args(kind) for value in get_args(part) or [part]]
@@ -131,7 +187,7 @@ def choices(name: str) -> tuple[object, ...]:
 def objections(config: Combination) -> Iterator[str]:
     """Each reason why these options do not fit together, naming the fields."""
     for name in CONDITIONAL:
-        if getattr(config, name) != default(name) and (need := lacking(name, config)):
+        if need := misplaced(name, config):
             yield f"{name}={spelled(getattr(config, name))} needs {need}"
     if config.family == "pretrained" and config.start_from is None:
         yield "family=pretrained needs start_from, which --from sets"

@@ -1,6 +1,7 @@
 """The options of training."""
 
-from typing import Any, Literal
+import math
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
@@ -11,6 +12,10 @@ _USUAL = {
     "learning_rate": {"adadelta": 0.5, "adam": 2e-3, "adamw": 2e-3, "muon": 2e-3},
     "weight_decay": {"adadelta": 0.0, "adam": 0.0, "adamw": 0.05, "muon": 0.1},
 }
+# What `auto` is in a long run. A short one needs enough steps, and most of them at the full rate.
+_IN_A_LONG_RUN = {"batch_size": 64, "warmup_steps": 200}
+FITTED = dict.fromkeys(_IN_A_LONG_RUN, "auto")
+ENOUGH_STEPS, SMALLEST_BATCH, LONGEST_WARMUP = 2000, 8, 0.1
 
 
 class TrainingConfig(Options):
@@ -20,8 +25,8 @@ class TrainingConfig(Options):
     """The budget, in passes over the training questions, pretraining included."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the weights, the dropout and the order of the data."""
-    batch_size: int = Field(64, ge=1, le=4096)
-    """Questions in a batch."""
+    batch_size: Annotated[int, Field(ge=1, le=4096)] | Literal["auto"] = 64
+    """Questions in a batch. `auto` is 64, or 24 for an encoder, but down to 8 in a short run."""
     accumulation: int = Field(1, ge=1, le=256)
     """Batches whose gradients are averaged for one step."""
     excerpt_share: float = Field(0, ge=0, le=1)
@@ -52,8 +57,8 @@ class TrainingConfig(Options):
     gradient_clip: float = Field(5, gt=0)
     """The largest norm of a step's gradient."""
 
-    warmup_steps: int = Field(0, ge=0)
-    """Steps over which the rate rises from zero, counted from the end of any pretraining."""
+    warmup_steps: Annotated[int, Field(ge=0)] | Literal["auto"] = 0
+    """Steps after any pretraining in which the rate rises. `auto` is a tenth, or 200 if fewer."""
     warmup_share: float = Field(0, ge=0, le=1)
     """The same as a share of the budget. With both, the slower rise holds."""
     decay_share: float = Field(0, ge=0, le=1)
@@ -77,9 +82,30 @@ class TrainingConfig(Options):
     @property
     def step_size(self) -> int:
         """Questions in a step."""
-        return self.batch_size * self.accumulation
+        return self.in_effect("batch_size") * self.accumulation
 
     def in_effect(self, name: str) -> Any:
-        """An option's value or, if it leaves that to the optimizer, the optimizer's."""
+        """An option's value or, if it leaves that open, what the optimizer or a long run has."""
         value = getattr(self, name)
+        if value == "auto":
+            return _IN_A_LONG_RUN.get(name, value)
         return _USUAL[name][self.optimizer] if value is None and name in _USUAL else value
+
+    def ema_decay_at(self, step: float) -> float:
+        """It starts low, so the average covers about the last tenth of a run, however short."""
+        return min(self.ema_decay, (1 + step) / (10 + step))
+
+    def budget(self, questions: int) -> int:
+        """The training questions that a model may see, if an epoch has so many."""
+        return math.ceil(self.epochs * questions)
+
+    def fitted_to(self, questions: int) -> Self:
+        """With each `auto` that depends on the length of the run made a number."""
+        budget = self.budget(questions)
+        batch, warmup = self.in_effect("batch_size"), self.in_effect("warmup_steps")
+        if self.batch_size == "auto":
+            largest = 2 ** math.floor(math.log2(budget / self.accumulation / ENOUGH_STEPS))
+            batch = min(batch, max(SMALLEST_BATCH, largest))
+        if self.warmup_steps == "auto":
+            warmup = min(warmup, int(LONGEST_WARMUP * budget / (batch * self.accumulation)))
+        return self.model_copy(update={"batch_size": batch, "warmup_steps": warmup})

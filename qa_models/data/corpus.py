@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from qa_models.errors import InputError, reading
+from qa_models.files.checksums import verify
 from qa_models.files.storage import Stored, whole_folder
 
 PADDING, NULL, FIRST_WORD = 0, 1, 2  # word ids
@@ -23,6 +24,7 @@ WORD_CHARACTERS = 16
 ALPHABET = 512
 MAX_ANSWER_TOKENS = 15
 CORPUS, MANIFEST = "corpus", "corpus.json"
+OWN, COMMON = "vocabulary", "vocabulary.common"  # its words, and common ones that it lacks
 
 Ints = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.floating[Any]]
@@ -163,7 +165,12 @@ class Manifest(Stored):
 
 
 class Corpus:
+    """Its files are checked as it opens."""
+
     def __init__(self, folder: Path) -> None:
+        # Training reads no common words, so a corpus travels to a worker without them.
+        has_common = any(folder.glob(f"{COMMON}.*"))
+        verify(folder, lambda name: has_common or not name.startswith(COMMON))
         self.folder = folder
         self.manifest = Manifest.read(folder / MANIFEST)
         self.vocabulary = Vocabulary.load(folder, "vocabulary")
@@ -200,7 +207,8 @@ class Corpus:
             with whole_folder(target) as folder:
                 for file in self.folder.iterdir():
                     shutil.copyfile(file, folder / file.name)
-        return Corpus(target)
+                Corpus(folder)  # only a sound copy is kept
+        return self if self.folder == target else Corpus(target)
 
     def describe(self) -> str:
         counts, left_out = self.manifest.questions, self.manifest.left_out

@@ -14,7 +14,7 @@ SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")  # each may be followed by
 MAX_FILE_BYTES = 10**9  # unpacked; SQuAD's training questions take 0.04 to 0.13 of this
 _SPACE = re.compile(r"\s*")
 
-Record = tuple[str, Any]
+Placed = tuple[str, Any]
 
 
 def suffix_of(path: Path) -> str:
@@ -22,17 +22,19 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def records(path: Path) -> Iterator[Record]:
+def records(path: Path) -> Iterator[Placed]:
     """The items of a `data` list or of a bare list, or else the file's lines or rows."""
     return _parquet(path) if suffix_of(path) == ".parquet" else json_records(content(path))
 
 
 def content(path: Path) -> bytes:
     check_size(path, path.stat().st_size)
+    raw = io.BytesIO()
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        raw = file.read(MAX_FILE_BYTES + 1)
-    check_size(path, len(raw))
-    return raw
+        while block := file.read(2**20):  # one read up to the limit would reserve all of it
+            raw.write(block)
+            check_size(path, raw.tell())
+    return raw.getvalue()
 
 
 def check_size(path: Path, size: int) -> None:
@@ -40,7 +42,7 @@ def check_size(path: Path, size: int) -> None:
         raise InputError(f"{path} holds over {MAX_FILE_BYTES:,} bytes; divide it into shards")
 
 
-def json_records(raw: bytes) -> Iterator[Record]:
+def json_records(raw: bytes) -> Iterator[Placed]:
     """One document or many: JSON Lines files are often named .json."""
     text = raw.decode(json.detect_encoding(raw))
     del raw
@@ -48,8 +50,8 @@ def json_records(raw: bytes) -> Iterator[Record]:
     while True:
         value, end = decoder.raw_decode(text, start)
         line, counted = line + text.count("\n", counted, start), start
-        if isinstance(value, dict) and isinstance(value.get("data"), list):
-            yield from ((f"data[{n}]", item) for n, item in enumerate(value["data"]))
+        if isinstance(value, dict) and isinstance(items := _under_data(value), list):
+            yield from ((f"data[{n}]", item) for n, item in enumerate(items))
         elif isinstance(value, list):
             yield from ((f"[{n}]", item) for n, item in enumerate(value))
         else:
@@ -58,12 +60,16 @@ def json_records(raw: bytes) -> Iterator[Record]:
             return
 
 
+def _under_data(document: dict[str, Any]) -> Any:
+    return next((document[key] for key in ("data", "Data", "DATA") if key in document), None)
+
+
 def _after_space(text: str, position: int) -> int:
     space = _SPACE.match(text, position)
     return space.end() if space else position
 
 
-def _parquet(path: Path) -> Iterator[Record]:
+def _parquet(path: Path) -> Iterator[Placed]:
     import pyarrow as pa  # slow, and not needed to train from a prepared corpus
     import pyarrow.parquet as pq
 

@@ -9,6 +9,9 @@ from pathlib import Path
 import pooch
 
 from qa_models.errors import InputError, writing
+from qa_models.files.checksums import checksum
+
+_BAD_ZIP = (EOFError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,8 @@ GLOVE = Remote("https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B
 
 
 def fetch(remote: Remote, folder: Path) -> Path:
-    """The file's place in `folder`, downloading it unless it is there already."""
+    """The file's place in `folder`, downloading it unless it is there already, and sound."""
+    path, seen = folder / remote.name, folder / f"{remote.name}.crc32"
 
     def download(url: str, target: str, owner: object) -> None:
         if sys.stderr.isatty():
@@ -52,21 +56,33 @@ def fetch(remote: Remote, folder: Path) -> Path:
             url, target, owner
         )
         if remote.sha256 is None:
-            with zipfile.ZipFile(target) as archive:
-                if damaged := archive.testzip():
-                    raise zipfile.BadZipFile(f"{damaged} fails its checksum")
+            _test_zip(Path(target), seen)
 
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
+        if remote.sha256 is None and path.exists():  # pooch checks the others
+            try:
+                _test_zip(path, seen)
+            except _BAD_ZIP:
+                path.unlink()
     pooch.get_logger().setLevel("WARNING")
     try:
         return Path(
             pooch.retrieve(remote.url, remote.sha256, remote.name, folder, downloader=download)
         )
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, ValueError, *_BAD_ZIP) as error:
         # pooch reports a wrong checksum as a ValueError; requests' errors are OSErrors.
         cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
         raise InputError(
             f"could not download {remote.url} ({cause}); try again, give your own files with "
             "--data DIR --vectors FILE, or try the product with --data demo"
         ) from error
+
+
+def _test_zip(path: Path, seen: Path) -> None:
+    """Unpacking takes long, so `seen` keeps the checksum of the archive that last passed."""
+    if not seen.exists() or seen.read_bytes() != str(checksum(path)).encode():
+        with zipfile.ZipFile(path) as archive:
+            if damaged := archive.testzip():
+                raise zipfile.BadZipFile(f"{damaged} fails its checksum")
+        seen.write_text(str(checksum(path)))

@@ -8,6 +8,7 @@ from functools import cache
 from tqdm import tqdm
 
 from qa_models.data.encoding import Example
+from qa_models.data.folding import folded
 from qa_models.data.labels import Place, place_answer
 from qa_models.data.squad import Question
 from qa_models.data.tokens import Tokenizer, Tokens
@@ -49,15 +50,16 @@ def fit_for_training(
     questions: Sequence[Question], examples: Sequence[Example], held_out: Sequence[Question]
 ) -> tuple[list[Example], dict[str, int]]:
     """What is kept, and how many questions were left out for each reason."""
-    reserved = {(question.context, question.text) for question in held_out}
+    fold = cache(folded)
+    reserved = {(fold(question.context), fold(question.text)) for question in held_out}
 
     def objection(question: Question, example: Example) -> str | None:
-        if (question.context, question.text) in reserved:
+        if (fold(question.context), folded(question.text)) in reserved:
             return "also in dev or test"
+        if question.contradiction:
+            return "with labels that contradict each other"
         if example.span is None:
             return "with an answer that cannot be placed"
-        if question.is_impossible is not None and question.is_impossible == bool(question.answers):
-            return "with answers and is_impossible at odds"
         if not example.context.words:
             return "with an empty context"
         if len(example.question.words) > MAX_TRAINING_QUESTION:

@@ -15,8 +15,7 @@ class Place(NamedTuple):
 
 def place_answer(question: Question) -> Place | None:
     """The first answer that is where the file says, or else the first that occurs just once."""
-    context = question.context
-    answers = [answer for answer in question.answers if answer.text.strip()]
+    context, answers = question.context, question.answers
     for answer in answers:
         start = answer.answer_start
         if start is not None and start >= 0 and context.startswith(answer.text, start):

@@ -4,7 +4,17 @@ from pathlib import Path
 
 import numpy as np
 
-from qa_models.data.corpus import FIRST_WORD, MANIFEST, Manifest, SplitName, Texts, Words
+from qa_models.data.corpus import (
+    COMMON,
+    FIRST_WORD,
+    MANIFEST,
+    OWN,
+    Corpus,
+    Manifest,
+    SplitName,
+    Texts,
+    Words,
+)
 from qa_models.data.encoding import (
     RESERVED,
     Example,
@@ -14,13 +24,15 @@ from qa_models.data.encoding import (
     word_counts,
 )
 from qa_models.data.examples import fit_for_training, in_windows, tokenize
-from qa_models.data.lexicon import COMMON_WORDS, OWN, Borrowed, load_lexicon, look_up, save_common
+from qa_models.data.lexicon import COMMON_WORDS, Borrowed, load_lexicon, look_up, save_vectors
+from qa_models.data.overlap import overlap_notes, overlaps
 from qa_models.data.splits import SourceFiles, read_splits
 from qa_models.data.squad import Question
 from qa_models.data.tokens import Tokenizer
 from qa_models.data.vectors import Vector, read_vectors
 from qa_models.data.windows import LONGEST_WHOLE
 from qa_models.errors import InputError
+from qa_models.files.checksums import seal
 from qa_models.files.storage import digest
 
 
@@ -63,11 +75,10 @@ def prepare(files: SourceFiles, folder: Path, *, source: str, demo: bool) -> Non
     # training texts, which the words and their offsets stand for.
     fingerprint = digest(sorted(folder.iterdir()))
     make_texts(splits["train"]).write(folder / "train.json")
-    save_common(
-        folder, {word: vector for word, vector in known.items() if word and word not in own}
-    )
+    common = {word: vector for word, vector in known.items() if word and word not in own}
+    save_vectors(folder, COMMON, common)
     covered = (counts[word] for word, row in zip(words, vectors, strict=True) if row.any())
-    Manifest(
+    manifest = Manifest(
         source=source,
         fingerprint=fingerprint,
         demo=demo,
@@ -76,7 +87,12 @@ def prepare(files: SourceFiles, folder: Path, *, source: str, demo: bool) -> Non
         notes=notes,
         training_words=FIRST_WORD + len(counts),
         vector_coverage=sum(covered) / counts.total(),
-    ).write(folder / MANIFEST)
+    )
+    manifest.write(folder / MANIFEST)
+    corpus = Corpus(folder)
+    notes += overlap_notes(overlaps(corpus, [corpus]))
+    manifest.model_copy(update={"notes": notes}).write(folder / MANIFEST)
+    seal(folder)
 
 
 def _texts(questions: list[Question], examples: list[Example]) -> Texts:

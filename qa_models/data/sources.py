@@ -1,7 +1,8 @@
 """From `--data` and `--vectors` to a corpus, prepared once and cached by content."""
 
-import re
 import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,16 +10,17 @@ from filelock import FileLock
 
 from qa_models.data.corpus import CORPUS, MANIFEST, Corpus
 from qa_models.data.demo import write_demo
-from qa_models.data.documents import SUFFIXES, check_size, suffix_of
+from qa_models.data.documents import check_size
+from qa_models.data.layout import split_files
 from qa_models.data.lexicon import Borrowed
+from qa_models.data.origin import Origin
 from qa_models.data.prepare import prepare
 from qa_models.data.splits import SourceFiles
 from qa_models.errors import InputError, reading, writing
 from qa_models.files.storage import cache_folder, digest, whole_folder
 
 # Raise this when the same files would be prepared differently, so that caches are not reused.
-PREPARATION = 3
-_SHARD = re.compile(r"(.*)-\d+-of-(\d+)\b")  # as in train-00000-of-00002.parquet
+PREPARATION = 4
 
 
 def open_corpus(
@@ -28,7 +30,7 @@ def open_corpus(
 
     A `run` that was begun on the same files goes on with its own copy, however it was prepared.
     """
-    prepared = data is not None and data != "demo" and Path(data, MANIFEST).is_file()
+    prepared = _is_prepared(data)
     if isinstance(vectors, Path) and (prepared or data == "demo"):
         raise InputError(f"--data {data} brings its own vectors; leave --vectors out")
     if data is not None and prepared:
@@ -40,6 +42,15 @@ def open_corpus(
     return _cached(_source_files(data, vectors), run, demo=False)
 
 
+def origin_of(data: str | None, run: Path) -> Origin | None:
+    """Unless `data` is something that the user does not edit."""
+    return None if data is None or data == "demo" or _is_prepared(data) else Origin.of(data, run)
+
+
+def _is_prepared(data: str | None) -> bool:
+    return data is not None and data != "demo" and Path(data, MANIFEST).is_file()
+
+
 def _source_files(data: str | None, vectors: Path | Borrowed | None) -> SourceFiles:
     from qa_models.data import download  # a bare GPU image lacks what it imports
 
@@ -48,34 +59,9 @@ def _source_files(data: str | None, vectors: Path | Borrowed | None) -> SourceFi
     downloads = cache_folder() / "downloads"
     if data is None:
         train, dev, test = ([download.fetch(remote, downloads)] for remote in download.SQUAD)
-    elif (path := Path(data)).is_file():
-        train, dev, test = [path], [], []
     else:
-        train, test = _find(path, "train"), _find(path, "test")
-        dev = _find(path, "dev") or _find(path, "val(id|[^a-z])")
-        if not train:
-            raise InputError(f"{path} must hold a file named train*, as {', '.join(SUFFIXES)}")
+        train, dev, test = split_files(Path(data)).values()
     return SourceFiles(train, dev, test, vectors or download.fetch(download.GLOVE, downloads))
-
-
-def _find(folder: Path, start: str) -> list[Path]:
-    """The one file whose name starts so, or all its shards, or nothing."""
-    if not folder.is_dir():
-        raise InputError(f"--data {folder}: no such folder; give a folder of SQuAD files, or demo")
-    with reading(folder):
-        paths = sorted(p for p in folder.iterdir() if re.match(start, p.name.lower()))
-    found = [p for p in paths if suffix_of(p) in SUFFIXES]
-    found = [p for p in found if p.with_suffix("") not in found]  # `gunzip -k` leaves both
-    wholes = {shard and shard.groups() for shard in (_SHARD.match(p.name) for p in found)}
-    if len(wholes) == 1 and (whole := wholes.pop()):
-        if len(found) != int(whole[1]):
-            raise InputError(f"{folder} has {len(found)} of {whole[0]}'s {int(whole[1])} shards")
-    elif len(found) > 1:
-        raise InputError(
-            f"{folder} has several files for one split, {', '.join(p.name for p in found)}; "
-            "keep one there"
-        )
-    return found
 
 
 def _cached(files: SourceFiles, run: Path | None, *, demo: bool) -> Corpus:
@@ -96,11 +82,18 @@ def _cached(files: SourceFiles, run: Path | None, *, demo: bool) -> Corpus:
         if kept.manifest.source == source:
             return kept
     folder = cache_folder() / "corpora" / f"{source}-{PREPARATION}"
-    if not folder.exists():
-        with writing(folder.parent):
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder.with_suffix(".lock")):
-                if not folder.exists():  # unless another process made it while we waited
-                    with whole_folder(folder) as new:
-                        prepare(files, new, source=source, demo=demo)
+    return cached_corpus(folder, lambda new: prepare(files, new, source=source, demo=demo))
+
+
+def cached_corpus(folder: Path, make: Callable[[Path], None]) -> Corpus:
+    """The one in this folder of the cache. If it is missing or damaged, `make` fills another."""
+    with suppress(InputError):
+        return Corpus(folder)
+    with writing(folder.parent):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            with suppress(InputError):  # another process may have made it while we waited
+                return Corpus(folder)
+            with whole_folder(folder) as new:
+                make(new)
     return Corpus(folder)

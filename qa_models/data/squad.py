@@ -2,19 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    StringConstraints,
-    field_validator,
-)
+from pydantic import AfterValidator, StringConstraints, field_validator
 
 from qa_models.data.documents import records
+from qa_models.data.folding import folded
+from qa_models.data.records import Id, Record, bare
 from qa_models.errors import InputError, reading, validated
 
 # In characters. SQuAD's longest are about 4,000 and 270.
@@ -29,11 +25,6 @@ def _asks_something(question: str) -> str:
     return question
 
 
-def _whole(id: object) -> object:
-    """pandas writes 7 as 7.0 once a column has had a gap."""
-    return int(id) if isinstance(id, float) and id.is_integer() else id
-
-
 def _can_be_read(context: str) -> str:
     if (length := len(context)) > MAX_CONTEXT:
         raise ValueError(f"the context has {length:,} characters; the limit is {MAX_CONTEXT:,}")
@@ -45,37 +36,56 @@ def _can_be_read(context: str) -> str:
 _Text = Annotated[str, StringConstraints(min_length=0)]
 _Question = Annotated[_Text, AfterValidator(_asks_something)]
 _Context = Annotated[_Text, AfterValidator(_can_be_read)]
-Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(_whole)]
 
 
-class _Node(BaseModel):
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
-
-
-class Answer(_Node):
+class Answer(Record):
     text: _Text
     answer_start: int | None = None
 
 
-class _Entry(_Node):
+class _Entry(Record):
     id: Id | None = None
     question: _Question
     answers: tuple[Answer, ...] = ()
     is_impossible: bool | None = None
+    answer: Any = None  # not read, but it keeps the question from passing as unanswerable
+
+    synonyms = Record.synonyms | {
+        "answer": ("answer_text", "answer_texts", "gold_answer", "gold_answers", "detected_answers")
+    }
 
     @field_validator("answers", mode="before")
     @classmethod
     def _from_columns(cls, answers: Any) -> Any:
         """Hugging Face keeps a list of texts beside a list of starts."""
-        if not isinstance(answers, dict) or "text" not in answers:
+        if not isinstance(answers, dict):
             return () if answers is None else answers
-        texts = answers["text"] or []
+        columns = {bare(key): column for key, column in answers.items()}
+        if "text" not in columns:
+            return answers
+        texts = columns["text"] or []
         if not isinstance(texts, list):
             return [answers]
-        starts = answers.get("answer_start") or [None] * len(texts)
+        starts = columns.get("answerstart") or [None] * len(texts)
         if not isinstance(starts, list) or len(starts) != len(texts):
             raise ValueError("text and answer_start must be lists of one length")
         return [{"text": t, "answer_start": s} for t, s in zip(texts, starts, strict=True)]
+
+    @field_validator("answers")
+    @classmethod
+    def _without_blanks(cls, answers: tuple[Answer, ...]) -> tuple[Answer, ...]:
+        """Some tools write an unanswerable question with one empty answer."""
+        return tuple(answer for answer in answers if answer.text.strip())
+
+    @property
+    def contradiction(self) -> str | None:
+        if self.answers:
+            return "has an answer, but is_impossible is true" if self.is_impossible else None
+        if self.is_impossible is False:
+            return "has nothing under answers, but is_impossible is false"
+        if self.answer not in (None, "", []) and not self.is_impossible:
+            return "has nothing under answers, but has an answer under a key that is not read"
+        return None
 
 
 class _Row(_Entry):
@@ -83,12 +93,12 @@ class _Row(_Entry):
     title: str | None = None
 
 
-class _Paragraph(_Node):
+class _Paragraph(Record):
     context: _Context
     qas: list[_Entry]
 
 
-class _Article(_Node):
+class _Article(Record):
     paragraphs: list[_Paragraph]
     title: str | None = None
 
@@ -101,6 +111,7 @@ class Question:
     text: str
     answers: tuple[Answer, ...]
     is_impossible: bool | None
+    contradiction: str | None = None  # between its labels
 
 
 def read_questions(*paths: Path) -> list[Question]:
@@ -121,19 +132,26 @@ def read_questions(*paths: Path) -> list[Question]:
                 places[id] = path, place
                 number = articles.setdefault(article, len(articles))
                 context = contexts.setdefault(context, context)
-                questions.append(
-                    Question(
-                        id, number, context, entry.question, entry.answers, entry.is_impossible
-                    )
-                )
+                labels = entry.answers, entry.is_impossible, entry.contradiction
+                questions.append(Question(id, number, context, entry.question, *labels))
     if not questions:
         raise InputError(f"{paths[0]} holds no questions")
     return questions
 
 
-def read_labelled(*paths: Path) -> list[Question]:
-    """The same, refusing a file such as a test split, whose empty answers mean "unknown"."""
+def read_labelled(*paths: Path, for_training: bool = False) -> list[Question]:
+    """The same, refusing a file such as a test split, whose empty answers mean "unknown".
+
+    A question whose labels contradict each other cannot be scored. Training can do without some.
+    """
     questions = read_questions(*paths)
+    doubtful = [question for question in questions if question.contradiction]
+    answered = sum(bool(q.answers) and not q.contradiction for q in questions)
+    if len(doubtful) > (answered if for_training else 0):
+        raise InputError(
+            f"{paths[0]}: the labels of {len(doubtful):,} of {len(questions):,} questions "
+            f"contradict each other; {doubtful[0].id!r} {doubtful[0].contradiction}"
+        )
     if not any(q.answers or q.is_impossible for q in questions):
         raise InputError(
             f"{paths[0]} is unlabelled: no question has an answer or is_impossible: true"
@@ -148,8 +166,9 @@ def check_pair(question: str, context: str, place: str) -> None:
 
 def _entries(path: Path) -> Iterator[tuple[str, object, str, _Entry]]:
     """With the place, the article and the context of each. A title, if any, names the article."""
+    fold = cache(folded)
     for place, record in records(path):
-        if isinstance(record, dict) and "paragraphs" in record:
+        if isinstance(record, dict) and "paragraphs" in map(str.lower, record):
             article = validated(_Article, record, f"{path}, {place}")
             for p, paragraph in enumerate(article.paragraphs):
                 for q, entry in enumerate(paragraph.qas):
@@ -157,4 +176,4 @@ def _entries(path: Path) -> Iterator[tuple[str, object, str, _Entry]]:
                     yield within, article.title or (path, place), paragraph.context, entry
         else:
             row = validated(_Row, record, f"{path}, {place}")
-            yield place, row.title or row.context, row.context, row
+            yield place, row.title or fold(row.context), row.context, row

@@ -49,7 +49,7 @@ def read_vectors(path: Path, wanted: Container[str], first: int = 0) -> dict[str
                 vectors[token] = _parse(values, f"{path}, line {number}")
     if promised_rows not in (None, rows):
         raise InputError(f"{path} has {rows} vectors, but its first line says {promised_rows}")
-    if not any(token in wanted for token in vectors):
+    if not any(token in wanted and vector.any() for token, vector in vectors.items()):
         raise InputError(f"{path} has no vector for any word of the data")
     return vectors
 

@@ -7,21 +7,20 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from qa_models.data.documents import content, json_records, suffix_of
-from qa_models.data.squad import Id
+from qa_models.data.records import Id, Record
 from qa_models.errors import InputError, reading, validated
-from qa_models.files.spreadsheet import inert, retyped_id
+from qa_models.files.spreadsheet import before_inert, inert, retyped_id
 
 HEADER = ["Id", "Predicted"]
+LINE_KEYS = ("id", "answer", "start", "end", "confidence")
 RETYPED = (
     "a spreadsheet seems to have retyped it. Score the original file, or import every column as "
     "text and save again"
 )
 
 
-class _Line(BaseModel, coerce_numbers_to_str=True):
+class _Line(Record):
     id: Id
     answer: str
 
@@ -29,7 +28,7 @@ class _Line(BaseModel, coerce_numbers_to_str=True):
 def submission(answers: Mapping[str, str], ids: Collection[str]) -> bytes:
     """The leaderboard's CSV, checked by reading it back: one row for each of the `ids`."""
     text = io.StringIO()
-    rows = [(inert(id), answer) for id, answer in sorted(answers.items())]
+    rows = [(inert(id), inert(answer)) for id, answer in sorted(answers.items())]
     csv.writer(text).writerows([HEADER, *rows])
     raw = text.getvalue().encode()
     expected = [(id.strip(), answers.get(id)) for id in sorted(ids)]
@@ -52,6 +51,30 @@ def read_predictions(path: Path) -> dict[str, str]:
     return dict(pairs)
 
 
+def holds_only_predictions(path: Path, ids: Collection[str]) -> bool:
+    """Whether replacing it loses nothing else. Labelled questions can have ids and answers too,
+    and settings can be an object of texts, so reading as predictions is not enough.
+    """
+    with reading(path):
+        raw = content(path)
+    if not raw.strip():
+        return True
+    try:
+        found = read_predictions(path)
+    except InputError:
+        return False
+    if suffix_of(path) == ".csv":
+        return len(_csv_rows(path, raw)[0][1]) == len(HEADER)
+    if suffix_of(path) == ".jsonl":
+        return all(row.keys() <= set(LINE_KEYS) for _, row in json_records(raw))
+    is_ours = raw == as_json(found) and "question" not in map(str.lower, found)
+    return is_ours or not found.keys().isdisjoint(ids)
+
+
+def as_json(answers: Mapping[str, str]) -> bytes:
+    return f"{json.dumps(answers, indent=2)}\n".encode()
+
+
 def _read_lines(path: Path, raw: bytes) -> list[tuple[str, str]]:
     pairs = []
     for place, record in json_records(raw):
@@ -72,20 +95,12 @@ def _read_json(path: Path, raw: bytes) -> list[tuple[str, str]]:
 
 
 def _read_csv(path: Path, raw: bytes) -> list[tuple[str, str]]:
-    with io.StringIO(raw.decode("utf-8-sig"), newline="") as file:
-        # Spreadsheets save with semicolons where the comma is the decimal mark.
-        delimiter = max(",;\t", key=file.readline().count)
-        file.seek(0)
-        reader = csv.reader(file, delimiter=delimiter, strict=True)
-        try:
-            rows = [(reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]
-        except csv.Error as error:
-            raise InputError(f"{path}, line {reader.line_num}: broken CSV ({error})") from None
+    rows = _csv_rows(path, raw)
     header = rows[0][1] if rows else []
     names = [name.strip().capitalize() for name in header]
     if any(names.count(name) != 1 for name in HEADER):
         raise InputError(
-            f"{path} must start with the header Id,Predicted, not {delimiter.join(header)[:60]!r}"
+            f"{path} must start with the header Id,Predicted, not {','.join(header)[:60]!r}"
         )
     for line, row in rows:
         if len(row) != len(header):
@@ -94,4 +109,18 @@ def _read_csv(path: Path, raw: bytes) -> list[tuple[str, str]]:
                 "the file is cut off, or an answer with a comma lacks quotes"
             )
     question, answer = (names.index(name) for name in HEADER)
-    return [(row[question].strip(), row[answer]) for _, row in rows[1:]]
+    return [(row[question].strip(), before_inert(row[answer])) for _, row in rows[1:]]
+
+
+def _csv_rows(path: Path, raw: bytes) -> list[tuple[int, list[str]]]:
+    """Those that are not blank, each with its line."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(raw)))  # an answer may be a whole context
+    with io.StringIO(raw.decode("utf-8-sig"), newline="") as file:
+        # Spreadsheets save with semicolons where the comma is the decimal mark.
+        delimiter = max(",;\t", key=file.readline().count)
+        file.seek(0)
+        reader = csv.reader(file, delimiter=delimiter, strict=True)
+        try:
+            return [(reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]
+        except csv.Error as error:
+            raise InputError(f"{path}, line {reader.line_num}: broken CSV ({error})") from None

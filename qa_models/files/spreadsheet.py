@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-_FORMULA = re.compile(r"[=+\-@][=+\-@\s]*")
+_SIGNS = r"=+\-@\uff1d\uff0b\uff0d\uff20"  # East Asian spreadsheets also take the wide ones
+_FORMULA = re.compile(rf"[{_SIGNS}][{_SIGNS}\s]*")
 _SIGNED = re.compile(r"[+-]\d[\d.,]*%?")
 _NUMBER = re.compile(r"\.?\d+(?:,\d+)*(?:\.\d+)?")
 _AMOUNT = re.compile(rf"[-($€£ ]*({_NUMBER.pattern})[%)€ ]*")
@@ -24,14 +25,9 @@ def inert(text: str) -> str:
     return text if harmless else f" {text}"
 
 
-def inert_slice(context: str, start: int, end: int) -> str:
-    """`context[start:end]`, with its start moved if a spreadsheet would run it as a formula.
-
-    The usual leading apostrophe would not be the context's own text. So the slice takes in the
-    space before it, or else gives up its leading signs. EM and F1 ignore both.
-    """
-    text = inert(context[start:end])
-    return text if context.endswith(text, 0, end) else _FORMULA.sub("", text[1:], count=1)
+def before_inert(cell: str) -> str:
+    """Without the space that `inert` put in front."""
+    return cell[1:] if inert(cell[1:]) == cell else cell
 
 
 def answer_was_retyped(answer: str, context: str) -> bool:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from qa_models.errors import InputError, reading, writing
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Stored(BaseModel):
@@ -60,20 +60,27 @@ def write_whole(path: Path, content: bytes, writer: str = "") -> None:
 @contextmanager
 def whole_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder that takes the place of `path` only if the block succeeds."""
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
-    new, old = scratch / "new", scratch / "old"
-    try:
-        new.mkdir()
+    with staging(path) as new:
         yield new
         if path.exists():
-            path.rename(old)
+            shutil.rmtree(path)
         new.rename(path)
+
+
+@contextmanager
+def staging(path: Path) -> Iterator[Path]:
+    """An empty folder beside `path`, which is removed unless the block renames it.
+
+    The caller holds a lock, so one that is there already was left by a process that was killed.
+    """
+    new = path.with_name(f".{path.name}.partial")
+    shutil.rmtree(new, ignore_errors=True)
+    with writing(path):
+        new.mkdir(parents=True)
+    try:
+        yield new
     finally:
-        if old.exists() and not path.exists():
-            old.rename(path)
-        shutil.rmtree(scratch)
+        shutil.rmtree(new, ignore_errors=True)
 
 
 def check_output_folder(folder: Path, marker: str) -> None:

@@ -2,18 +2,18 @@
 
 import os
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import torch
-from safetensors.torch import save
 from torch import Tensor
 
 from qa_models.config.start import Start, start_file
-from qa_models.errors import writing
-from qa_models.files.storage import cache_folder, copy_whole, write_whole
-from qa_models.files.tensors import HEADER, opened
+from qa_models.errors import InputError, writing
+from qa_models.files.storage import cache_folder, copy_whole
+from qa_models.files.tensors import TensorFile, write_tensors
 
 _WEIGHTS, _FILES = "weights.", "files."
 
@@ -25,13 +25,19 @@ class StartFile:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        with opened(path) as file:
-            return cls(path, Start.model_validate_json((file.metadata() or {}).get(HEADER, "{}")))
+        """All of it is checked now, so that damage is found before any training."""
+        file = TensorFile(path, "pt")
+        file.check()
+        return cls(path, file.header(Start))
 
     @classmethod
     def cached(cls, id: str) -> Self | None:
+        """Only one that is known to be whole. Any other has to be made again."""
         path = cache_folder().absolute() / start_file(id)
-        return cls.read(path) if path.exists() else None
+        with suppress(InputError):
+            if TensorFile(path).has_checksums:
+                return cls.read(path)
+        return None
 
     @classmethod
     def write(
@@ -42,13 +48,13 @@ class StartFile:
         folder: Path | None = None,
     ) -> Self:
         """Into `folder`, or else into the cache."""
-        tensors = {_WEIGHTS + name: weight.contiguous().clone() for name, weight in weights.items()}
+        tensors = {_WEIGHTS + name: weight for name, weight in weights.items()}
         for name, content in files.items():
             tensors[_FILES + name] = torch.frombuffer(bytearray(content), dtype=torch.uint8)
         path = (folder or cache_folder()).absolute() / record.file
         with writing(path.parent):
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(path, save(tensors, {HEADER: record.model_dump_json()}), str(os.getpid()))
+            write_tensors(path, tensors, record, str(os.getpid()))
         return cls(path, record)
 
     def weights(self, besides: Container[str] = ()) -> dict[str, Tensor]:
@@ -64,6 +70,4 @@ class StartFile:
         return StartFile(run / self.record.file, self.record)
 
     def _part(self, prefix: str) -> dict[str, Tensor]:
-        with opened(self.path, "pt") as file:
-            names = [name for name in file.offset_keys() if name.startswith(prefix)]
-            return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
+        return TensorFile(self.path, "pt").tensors(prefix)

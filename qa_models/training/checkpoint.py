@@ -1,20 +1,14 @@
 """A kept model: one safetensors file with its configuration, weights, scores and dev output."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import save
 
 from qa_models.config import Config
 from qa_models.config.start import Start
 from qa_models.data.corpus import Floats
 from qa_models.evaluation.judge import Evaluation
-from qa_models.files.storage import Stored, write_whole
-from qa_models.files.tensors import HEADER, damage_named
+from qa_models.files.storage import Stored
+from qa_models.files.tensors import TensorFile, write_tensors
 
 CHECKPOINT, TRIALS = "checkpoint.safetensors", "trials"
 _WEIGHTS, _DEV = "weights.", "dev_probabilities"
@@ -36,9 +30,7 @@ class Checkpoint:
 
     def write(self, path: Path) -> None:
         arrays = {_WEIGHTS + name: weight for name, weight in self.weights.items()}
-        arrays[_DEV] = self.dev_probabilities
-        contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-        write_whole(path, save(contiguous, {HEADER: self.header.model_dump_json()}))
+        write_tensors(path, arrays | {_DEV: self.dev_probabilities}, self.header)
 
     @staticmethod
     def read(path: Path) -> "Checkpoint":
@@ -49,18 +41,14 @@ class OpenCheckpoint:
     """Mapped, not read. It stays as it was if a running search replaces or removes the file."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        with damage_named(path):
-            self._file = safe_open(path, "numpy")
-            self.header = _header(self._file)
+        self.path, self._file = path, TensorFile(path)
+        self.header = self._file.header(Header)
 
     def dev_probabilities(self) -> Floats:
-        return self._file.get_tensor(_DEV)
+        return self._file.tensor(_DEV)
 
     def load(self) -> Checkpoint:
-        names = [name for name in self._file.offset_keys() if name.startswith(_WEIGHTS)]
-        weights = {name.removeprefix(_WEIGHTS): self._file.get_tensor(name) for name in names}
-        return Checkpoint(self.header, weights, self.dev_probabilities())
+        return Checkpoint(self.header, self._file.tensors(_WEIGHTS), self.dev_probabilities())
 
 
 def read_header(path: Path) -> Header:
@@ -76,7 +64,3 @@ def homes_of(path: Path) -> list[Path]:
 def vectors_folder(header: Header) -> str:
     """In a saved model whose members have different word vectors."""
     return f"vectors-{header.corpus}"
-
-
-def _header(file: Any) -> Header:
-    return Header.model_validate(json.loads((file.metadata() or {}).get(HEADER, "{}")))

@@ -50,7 +50,7 @@ class Feeder:
     def pieces(self, step: int, questions: Ints, most_tokens: int) -> list[Ints]:
         """A step's batches. On a CPU, long contexts are split further, which bounds the memory."""
         length = self.length(step, questions)
-        largest = min(self._config.batch_size, max(1, most_tokens // length))
+        largest = min(self._config.in_effect("batch_size"), max(1, most_tokens // length))
         pieces = math.ceil(len(questions) / largest)
         if not self._on_gpu:
             pieces = max(pieces, math.ceil(len(questions) * length * self._footprint / PIECE_SIZE))

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from qa_models.config import Config
-from qa_models.config.recipes import recipe
+from qa_models.config.recipes import FITTED_EDITION, recipe
 from qa_models.config.start import Start
+from qa_models.config.training import FITTED
 from qa_models.errors import InputError
 from qa_models.training.checkpoint import CHECKPOINT, TRIALS, read_header
 
@@ -42,7 +43,11 @@ def starting_recipe(
         path = own_checkpoint(name)
         own = read_header(path).config if path else None
     if own and own.family == "word":
-        config = recipe(chosen, edition) if chosen else own.changed({"pretraining": "none"})
+        # Its batch and its warm-up were for another run.
+        further: dict[str, str] = {"pretraining": "none"} | (
+            FITTED if edition >= FITTED_EDITION else {}
+        )
+        config = recipe(chosen, edition) if chosen else own.changed(further)
     elif (config := recipe(chosen or "pretrained", edition)).family == "word":
         raise InputError(
             f"{name} is not a word model, as the recipe {chosen} is; for an encoder, leave the "

@@ -24,7 +24,7 @@ def needs_of(config: Config, start: Start | None, corpus: Corpus) -> Needs:
     learning, frozen = (4 * count for count in size_of(config, corpus.vector_size, start))
     state = learning * (4 if config.ema_decay else 3)  # with the optimizer's two moments
     dev = 8 * int(corpus.dev.context_lengths.sum())
-    words = config.batch_size * int(corpus.train.context_lengths.max())
+    words = config.in_effect("batch_size") * int(corpus.train.context_lengths.max())
     step = learning + _PER_PIECE * min(PIECE_SIZE, words * footprint(config, start))
     # Saving holds the state twice more, but no step is then under way.
     working = max(step, 2 * state, 10 * dev)

@@ -88,7 +88,8 @@ def centralise(gradients: Iterable[Tensor]) -> None:
 def learning_rate(config: TrainingConfig, step: int, progress: float, steps: float = 0) -> float:
     """The rate for the step numbered from 0 of so many, with `progress` of the budget spent."""
     peak = config.in_effect("learning_rate") * config.rate_scale
-    warmup = min(1, (step + 1) / max(1, config.warmup_steps, config.warmup_share * steps))
+    rise = max(1, config.in_effect("warmup_steps"), config.warmup_share * steps)
+    warmup = min(1, (step + 1) / rise)
     decay = min(1, (1 - progress) / config.decay_share) if config.decay_share else 1
     drop = config.drop_factor if config.drop_share and progress >= 1 - config.drop_share else 1
     return peak * warmup * decay * drop
@@ -105,8 +106,6 @@ def pretraining_schedule(config: TrainingConfig, steps: int) -> TrainingConfig:
 
 
 def update_average(
-    average: Mapping[str, Tensor], model: Mapping[str, Tensor], decay: float, step: int
+    average: Mapping[str, Tensor], model: Mapping[str, Tensor], decay: float
 ) -> None:
-    """The decay starts low, so that the average soon forgets the random initial weights."""
-    update = get_ema_multi_avg_fn(min(decay, (1 + step) / (10 + step)))
-    update(list(average.values()), list(model.values()), step)
+    get_ema_multi_avg_fn(decay)(list(average.values()), list(model.values()), None)

@@ -10,7 +10,7 @@ class Progress(Stored):
     budget: int  # in training questions
     questions: int = 0
     seconds: float = 0
-    # Training steps alone. A run from before these were kept counts from where it resumed.
+    # Training steps alone, without the first after each start.
     timed_seconds: float = 0
     timed_questions: int = 0
     reused_questions: int = 0  # of `questions`, the pretraining that another trial ran

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import torch
 
-from qa_models.data.corpus import CORPUS
-from qa_models.data.lexicon import OWN
+from qa_models.data.corpus import CORPUS, OWN
 from qa_models.errors import InputError
 from qa_models.models.building import build
 from qa_models.models.family import Model

@@ -5,10 +5,10 @@ import json
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from safetensors.torch import save
 
-from qa_models.files.storage import lock_of, write_whole
-from qa_models.files.tensors import opened
+from qa_models.errors import InputError
+from qa_models.files.storage import Stored, lock_of
+from qa_models.files.tensors import TensorFile, write_tensors
 from qa_models.training.trainer import Trainer
 
 # Pretraining reads none of these. Any other option, a new one too, makes a different set-up.
@@ -49,16 +49,17 @@ class SharedPretraining:
         return True
 
     def take(self) -> bool:
-        """If there is a result, go on from it and give the claim up."""
-        if not self.path.exists():
+        """If there is a sound result, go on from it and give the claim up."""
+        try:
+            pretrained = TensorFile(self.path, "pt").tensors()
+        except InputError:
             return False
-        with opened(self.path, "pt") as file:
-            self._trainer.adopt({name: file.get_tensor(name) for name in file.offset_keys()})
+        self._trainer.adopt(pretrained)
         self.release()
         return True
 
     def give(self) -> None:
-        write_whole(self.path, save(self._trainer.pretrained()))
+        write_tensors(self.path, self._trainer.pretrained(), Stored())
         self.release()
 
     def release(self) -> None:

@@ -31,19 +31,15 @@ _PRETRAINING, _TASK = 1, 2  # the phases, each with its own random numbers
 _OPTIMIZERS = {_PRETRAINING: "pretrainer.", _TASK: "optimizer."}  # in a stored state
 
 
-def budget(config: Config, corpus: Corpus) -> int:
-    """The training questions that a model may see, pretraining included."""
-    return math.ceil(config.epochs * len(corpus.train))
-
-
 class Trainer:
     """`start` is what `config.start_from` names."""
 
     def __init__(self, config: Config, corpus: Corpus, start: StartFile | None = None) -> None:
-        self.config, self.corpus, self.start = config, corpus, start
+        self.config = config = config.fitted_to(len(corpus.train))
+        self.corpus, self.start = corpus, start
         self.device = best_device()
         self.bfloat16 = trains_in_bfloat16(config.precision, self.device)
-        self.budget = budget(config, corpus)
+        self.budget = config.budget(len(corpus.train))
         self.steps = self.seen = self.pretraining_budget = 0
         self.piece_tokens = 2**62  # the most in one piece, which falls if memory runs out
 
@@ -111,7 +107,7 @@ class Trainer:
             self.model.train()
         loss = self._learn(phase, questions)
         if not pretraining and self.average is not self.model:
-            update_average(self._averaged, self._weights, self.config.ema_decay, self.task_steps)
+            update_average(self._averaged, self._weights, self.config.ema_decay_at(self.task_steps))
         self.steps += 1
         self.seen += len(questions)
         if pretraining and not self.pretraining:

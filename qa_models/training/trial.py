@@ -1,6 +1,5 @@
 """One model's training in a folder: evaluations, the best checkpoint, logs and resuming."""
 
-import json
 import math
 import time
 from collections.abc import Collection
@@ -8,14 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save
 
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
 from qa_models.evaluation.judge import ARTICLES, Evaluation, Judge
-from qa_models.files.storage import write_whole
-from qa_models.files.tensors import HEADER, opened
+from qa_models.files.tensors import TensorFile, write_tensors
 from qa_models.models.start import StartFile
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint, Header, read_header
 from qa_models.training.collapse import blew_up, collapsed
@@ -56,14 +53,14 @@ class Trial:
         self._folder = folder
         self._judge = Judge(corpus)
         self._quick_judge = Judge(corpus, corpus.dev.sample(sample)) if sample else self._judge
-        self._screened = screened
+        self._screened, self._warm = screened, False
         epochs = range(len(corpus.train), self.trainer.budget, len(corpus.train))
         self._thorough = {*epochs, self.trainer.budget}
         self._milestones = sorted({*milestones, *self._thorough})
         if (folder / STATE).exists():
-            with opened(folder / STATE, "pt") as file:
-                self.progress = Progress.model_validate(json.loads(file.metadata()[HEADER]))
-                self.trainer.resume({name: file.get_tensor(name) for name in file.offset_keys()})
+            state = TensorFile(folder / STATE, "pt")
+            self.progress = state.header(Progress)
+            self.trainer.resume(state.tensors())
         self._log = Log(folder / "tensorboard")
         self._clock = time.monotonic()
         self._save_due = self._clock + SAVE_SECONDS
@@ -80,6 +77,10 @@ class Trial:
             return
         milestone = next(m for m in self._milestones if m > trainer.seen)
         losses = [trainer.step()]
+        timed_from = self._clock, self.progress.questions
+        if not self._warm:  # the first step sets up kernels and memory, and says nothing of speed
+            losses[0].item()
+            self._warm, timed_from = True, (time.monotonic(), trainer.seen)
         while (
             trainer.seen < milestone
             and trainer.pretraining == pretraining
@@ -88,10 +89,12 @@ class Trial:
             losses.append(trainer.step())
 
         loss = torch.stack(losses).mean().item()
+        timed = trainer.seen - timed_from[1]
         self._note(
             diverged=not math.isfinite(loss),
-            timed_seconds=self.progress.timed_seconds + time.monotonic() - self._clock,
-            timed_questions=self.progress.timed_questions + trainer.seen - self.progress.questions,
+            timed_seconds=self.progress.timed_seconds
+            + (time.monotonic() - timed_from[0] if timed else 0),
+            timed_questions=self.progress.timed_questions + timed,
         )
         if self.progress.diverged:
             return
@@ -152,8 +155,7 @@ class Trial:
 
     def save(self) -> None:
         started = time.monotonic()
-        state = save(self.trainer.state(), {HEADER: self.progress.model_dump_json()})
-        write_whole(self._folder / STATE, state)
+        write_tensors(self._folder / STATE, self.trainer.state(), self.progress)
         now, self.saved_questions = time.monotonic(), self.trainer.seen
         self._save_due = now + max(SAVE_SECONDS, _SAVE_REST * (now - started))
 

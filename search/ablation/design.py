@@ -1,5 +1,7 @@
 """Which models an ablation study trains."""
 
+from collections.abc import Hashable
+
 from search.plan import Confirmation
 from search.records import Run, TrialRecord, best_first
 from search.spaces.axes import Options
@@ -14,13 +16,13 @@ def winner_of(run: Run) -> TrialRecord | None:
 
 def one_factor_changes(space: Space, winner: Options) -> list[tuple[str, Options]]:
     """Each option with a cell that differs from the winner in it, and in what hangs on it."""
-    changes = {}
+    changes: dict[Hashable, tuple[str, Options]] = {}
     for name in (name for name in space.columns if name in winner):
         for value in space.axes[name].landmarks(space.usual(name)):
             cell = space.completed(winner | {name: value})
             if space.makes_sense(cell):
-                changes[space.config(cell)] = (name, cell)
-    changes.pop(space.config(winner), None)
+                changes.setdefault(space.essence(cell), (name, cell))
+    changes.pop(space.essence(winner), None)
     return list(changes.values())
 
 

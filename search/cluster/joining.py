@@ -6,7 +6,6 @@ import os
 import secrets
 import signal
 import socket
-import tempfile
 import time
 import warnings
 from collections.abc import Iterator
@@ -23,7 +22,8 @@ from qa_models.cli.command import say
 from qa_models.errors import InputError
 from search.cluster.capacity import Capacity, Launcher, machine_of
 from search.cluster.store import StorageError, Store
-from search.resources import Allocation
+from search.resources import WORKER_ENVIRONMENT, Allocation
+from search.scratch import scratch_folder
 
 POLL_SECONDS = 2
 _FIX = "give --storage s3://BUCKET/PREFIX, or a folder that every node mounts at one path"
@@ -83,10 +83,10 @@ class Cluster:
         if self._store:
             self._check_nodes(self._store)
         with (
-            tempfile.TemporaryDirectory(prefix="qa-") as scratch,
+            scratch_folder("qa-") as scratch,
             warnings.catch_warnings(action="ignore"),
         ):
-            yield Path(scratch)
+            yield scratch
 
     def _check_nodes(self, store: Store) -> None:
         """Every node that is up, and one that can hold a trial, which may have to be started."""
@@ -138,7 +138,12 @@ def _connect(address: str) -> None:
         if address != "auto":  # Ray would try for minutes
             socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
         with warnings.catch_warnings(action="ignore"):
-            ray.init(address=address, log_to_driver=False, logging_level=logging.CRITICAL)
+            ray.init(
+                address=address,
+                runtime_env={"env_vars": WORKER_ENVIRONMENT},
+                log_to_driver=False,
+                logging_level=logging.CRITICAL,
+            )
     except (OSError, OverflowError, ray.exceptions.AuthenticationError) as error:
         raise InputError(f"--address {address}: cannot join a Ray cluster: {error}") from error
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put its own in its place

@@ -17,6 +17,7 @@ from qa_models.files.storage import write_whole
 
 S3 = "s3://"
 PARALLEL = 8  # transfers
+MOST_READS = 10
 
 
 class StorageError(InputError):
@@ -54,13 +55,22 @@ class Store(BaseModel, frozen=True):
         return self.location
 
     def read(self, name: str) -> bytes | None:
-        with (
-            _reaching(self.location),
-            suppress(FileNotFoundError),
-            self._files.open_input_file(self._path(name)) as file,
-        ):
-            return file.read()
+        """A bucket is asked for a file's size and then for so many bytes, which may be the start
+        of a newer and longer file. So a read counts only if the version is the same after it.
+        """
+        with _reaching(self.location), suppress(FileNotFoundError):
+            for _ in range(MOST_READS):
+                with self._files.open_input_file(self._path(name)) as file:
+                    version, content = file.metadata(), file.read()
+                if not self.region or self._version(name) == version:
+                    return content
+            raise StorageError(f"cannot use {self.location}: {name} keeps changing as it is read")
         return None
+
+    def _version(self, name: str) -> dict[str, bytes]:
+        """Its ETag, size and time."""
+        with self._files.open_input_file(self._path(name)) as file:
+            return file.metadata()
 
     def write(self, name: str, content: bytes) -> None:
         """Whole or not at all. A bucket sees to that itself."""

@@ -3,7 +3,6 @@
 The driver writes the plan, the records and the reports. Workers write the weights and the logs.
 """
 
-import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +20,7 @@ from search.cluster.store import PARALLEL, StorageError, Store, names_in
 from search.mirror import Mirror
 from search.plan import PLAN
 from search.records import ENSEMBLE, RECORD, SECTION, SUMMARY
+from search.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from qa_models.models.start import StartFile
@@ -48,7 +48,7 @@ def working_copy(store: Store) -> Iterator[Path]:
     wanted = [n for n in names if PurePosixPath(n).name in (RECORD, ARTICLES)]
     if PLAN in names and _MANIFEST in names:
         wanted += [name for name in names if name.startswith((f"{CORPUS}/", f"{STARTS}/"))]
-    with tempfile.TemporaryDirectory(prefix="qa-run-") as scratch:
+    with scratch_folder("qa-run-") as scratch:
         folder = Path(scratch, PurePosixPath(store.location).name)
         folder.mkdir()
         store.pull(folder, [PLAN, *_OF_THE_ENSEMBLE, *wanted])

@@ -2,7 +2,8 @@
 
 import base64
 import hashlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from search.report import plots
 from search.rungs import rungs_for
 
 REPORT = "report.html"
+_LOCK = ".report.lock"  # a search and qa-ensemble may both be writing the page
 
 
 class Section(Stored):
@@ -49,51 +51,62 @@ def templates(package: str) -> Environment:
 _TEMPLATES = templates("search.report")
 
 
-def refresh_report(folder: Path) -> None:
-    """After a new ensemble, in a search's folder or in one of `qa-train`."""
-    if (folder / PLAN).exists():
-        run = Run(folder)
-        write_report(run, running=any(r.status == "running" for r in run.trials.values()))
-    else:
-        _write(folder, "layout.html", running=False)
+def open_search(folder: Path) -> Run | None:
+    """None for a folder of `qa-train`."""
+    return Run(folder) if (folder / PLAN).exists() else None
 
 
-def _write(folder: Path, template: str, **values: object) -> None:
-    with FileLock(folder / ".report.lock"):  # a search and qa-ensemble may both be at it
-        section = None
-        with suppress(InputError):  # there is none yet, or it is damaged and can be made again
-            section = Section.read(folder / ENSEMBLE / SECTION)
-        page = _TEMPLATES.get_template(template).render(
-            name=folder.resolve().name, section=section, **values
-        )
-        write_whole(folder / REPORT, page.encode(errors="replace"))
+@contextmanager
+def replacing_section(folder: Path, section: Section) -> Iterator[None]:
+    """For a new ensemble. The page is made before the block, and written after it."""
+    with FileLock(folder / _LOCK):
+        if run := open_search(folder):
+            running = any(record.status == "running" for record in run.trials.values())
+            page = _page(folder, "page.html", section, _values(run, running=running))
+        else:
+            page = _page(folder, "layout.html", section, {"running": False})
+        yield
+        write_whole(folder / REPORT, page)
 
 
 def write_report(run: Run, *, running: bool) -> None:
+    values = _values(run, running=running)
+    with FileLock(run.folder / _LOCK):
+        section = None
+        with suppress(InputError):  # there is none yet, or it is damaged and can be made again
+            section = Section.read(run.folder / ENSEMBLE / SECTION)
+        write_whole(run.folder / REPORT, _page(run.folder, "page.html", section, values))
+
+
+def _page(folder: Path, template: str, section: Section | None, values: dict[str, object]) -> bytes:
+    name = folder.resolve().name
+    page = _TEMPLATES.get_template(template).render(name=name, section=section, **values)
+    return page.encode(errors="replace")
+
+
+def _values(run: Run, *, running: bool) -> dict[str, object]:
     searched = run.contenders
     scored = [record for record in searched if record.progress.best]
     budget = searched[0].progress.budget if searched else 1
     rungs = [run.plan.epochs * rung / budget for rung in rungs_for(run.space, budget)]
     importance, ablation = study.importance(run), measure(run)
     effects = ablation.effects if ablation else []
-    _write(
-        run.folder,
-        "page.html",
-        run=run,
-        running=running,
-        written=datetime.now().astimezone(),
-        tally=display.tally(run),
-        base=listed({k: v for k, v in run.space.base if not lacking(k, run.space.base)}),
-        sampled=any(map(display.is_sampled, searched)) and display.SAMPLED,
-        ranked=[(record, display.changes(run, record)) for record in best_first(searched)],
-        failed=[record for record in run.trials.values() if record.status == "failed"],
-        colours=plots.COLOURS,
-        curves=scored and plots.learning_curves(scored, rungs),
-        compute=scored and plots.score_against_compute(searched),
-        importance=importance and plots.importance_bars(importance),
-        fewest_for_importance=study.FEWEST_FOR_IMPORTANCE,
-        intervals=effects and plots.ablation_intervals(effects),
-        headings=tables.HEADINGS,
-        effects=[tables.cells(effect) for effect in effects],
-        notes=ablation and tables.notes(run, ablation),
-    )
+    return {
+        "run": run,
+        "running": running,
+        "written": datetime.now().astimezone(),
+        "tally": display.tally(run),
+        "base": listed({k: v for k, v in run.space.base if not lacking(k, run.space.base)}),
+        "sampled": any(map(display.is_sampled, searched)) and display.SAMPLED,
+        "ranked": [(record, display.changes(run, record)) for record in best_first(searched)],
+        "failed": [record for record in run.trials.values() if record.status == "failed"],
+        "colours": plots.COLOURS,
+        "curves": scored and plots.learning_curves(scored, rungs),
+        "compute": scored and plots.score_against_compute(searched),
+        "importance": importance and plots.importance_bars(importance),
+        "fewest_for_importance": study.FEWEST_FOR_IMPORTANCE,
+        "intervals": effects and plots.ablation_intervals(effects),
+        "headings": tables.HEADINGS,
+        "effects": [tables.cells(effect) for effect in effects],
+        "notes": ablation and tables.notes(run, ablation),
+    }

@@ -2,14 +2,14 @@
 
 import math
 import random
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 from qa_models.config import Config
-from qa_models.config.rules import ARCHITECTURE, CONDITIONAL, NEEDS, lacking
+from qa_models.config.rules import ARCHITECTURE, CONDITIONAL, NEEDS, essence, lacking
 from qa_models.config.start import Start
 from qa_models.errors import InputError
 from search.spaces.axes import Axis, Options, Value, plain
@@ -17,6 +17,7 @@ from search.spaces.definition import Definition
 
 MOST_LISTED = 20_000  # cells; a larger space is only ever sampled
 _DRAWS = 1000
+_OF_THE_OPTIMIZER = ("learning_rate", "weight_decay")  # another one takes only a user's values
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Space:
     axes: dict[str, Axis]
     first: tuple[Options, ...] = ()
     starts: Mapping[str, Start] = field(default_factory=dict)  # by name, once they are fetched
+    chosen: Collection[str] = ()  # the options that the user set, as opposed to the recipe
+    questions: int | None = None  # in an epoch, once that is known
 
     @classmethod
     def around(cls, base: Config, definition: Definition, fixed: Collection[str] = ()) -> Self:
@@ -41,10 +44,15 @@ class Space:
         return tuple(self.axes)
 
     def config(self, cell: Options) -> Config:
-        config = self.base.changed(cell)
+        own = {n: getattr(self.base, n) for n in _OF_THE_OPTIMIZER if n in self.chosen}
+        config = self.base.changed(own | cell)
         if start := self.starts.get(config.start_from or ""):
             start.check(config)
         return config
+
+    def essence(self, cell: Options) -> Hashable:
+        """Equal for cells that train the same model."""
+        return essence(self.config(cell), self.questions)
 
     def start_names(self) -> list[str]:
         axis = self.axes.get("start_from")
@@ -76,7 +84,10 @@ class Space:
     def known_good(self) -> list[Options]:
         """What to try before anything is known: the base, then the definition's `first`."""
         cells = filter(self.makes_sense, map(self.completed, [{}, *self.first]))
-        return list({self.config(cell): cell for cell in cells}.values())
+        distinct: dict[Hashable, Options] = {}
+        for cell in cells:
+            distinct.setdefault(self.essence(cell), cell)
+        return list(distinct.values())
 
     def near(self, cell: Options, rng: random.Random) -> Iterator[Options]:
         """Cells that make sense, from `cell` outwards. If the space can be listed, all of it."""
@@ -102,6 +113,16 @@ class Space:
                 grown += [cell | {name: value} for value in values] if applies else [cell]
             cells = grown
         return filter(self.makes_sense, cells)
+
+    def sample(self) -> Iterator[Config]:
+        """Many of its configurations, the same each time."""
+        rng = random.Random(0)
+        cells = (self._redrawn({}, rng) for _ in range(_DRAWS))
+        return map(self.config, filter(self.makes_sense, cells))
+
+    def may_pretrain(self) -> bool:
+        axis = self.axes.get("pretraining")
+        return any(kind != "none" for kind in (axis.choices if axis else [self.base.pretraining]))
 
     def check(self) -> None:
         """Refuse a space in which nothing can run, or an axis that could never matter."""

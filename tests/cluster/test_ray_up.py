@@ -148,7 +148,7 @@ def test_a_search_waits_for_gpus_and_outlives_the_laptop_and_a_worker(cluster, t
     assert not list(run.folder.rglob(STATE))
     assert "Leaderboard" in (run.folder / "report.html").read_text(encoding="utf-8")
     cache = cluster.workers[0].home / ".cache" / "spansearch"
-    assert [path.parts[-4] for path in cache.rglob("corpus.json")] == ["fetched"]
+    assert [path.parts[-3] for path in cache.rglob("corpus.json")] == ["fetched"]
 
 
 def test_the_submission_is_built_from_the_bucket(cluster):

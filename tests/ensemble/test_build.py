@@ -8,6 +8,7 @@ from ensemble.candidates import gather, gather_listed
 from ensemble.saved import SavedModel, Summary
 from qa_models.data.sources import open_corpus
 from qa_models.errors import InputError
+from qa_models.files.checksums import seal
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
 from qa_models.training.restoring import restore
 from tests.ensemble.conftest import train
@@ -19,12 +20,12 @@ def test_only_members_run_and_they_answer_test_as_they_did_dev(runs, monkeypatch
     monkeypatch.setattr(members, "restore", lambda c, s: restored.append(c) or restore(c, s))
     folder.mkdir()
     (folder / "notes.txt").write_text("mine")
-    summary = build(runs[0], *gather(runs, 3), max_models=2)
-    assert len(restored) == len(summary.members) <= 2
+    summary, _ = build(runs[0], *gather(runs, 3), max_models=2)
+    assert len(restored) == 2 * len(summary.members) <= 4  # for test, and to check the copy
     assert summary.candidates == 3
     f1s = {name: result.cross_fitted.scores["f1"] for name, result in summary.methods.items()}
     assert set(f1s) == {"greedy", "top-k", "single"}
-    assert summary.cross_fitted["f1"] == f1s[summary.method] == max(f1s.values())
+    assert summary.cross_fitted["f1"] == f1s[summary.method] >= f1s["single"]
 
     rows = read_rows(folder / "test_submission.csv")
     assert rows == read_rows(folder / "dev_submission.csv")
@@ -61,7 +62,7 @@ def test_a_member_may_be_a_trials_number_but_not_twice(stored):
 def test_a_checkpoint_that_a_search_removes_meanwhile_still_serves(runs):
     corpus, candidates = gather(runs[:1], 1)
     (runs[0] / CHECKPOINT).unlink()
-    assert build(runs[0], corpus, candidates, 1).method == "single"
+    assert build(runs[0], corpus, candidates, 1).summary.method == "single"
 
 
 def test_a_bad_candidate_is_named(trained, tmp_path):
@@ -77,6 +78,7 @@ def test_a_submission_that_fails_its_check_replaces_nothing(runs):
     build(runs[0], *gather(runs, 1), max_models=1)
     texts = runs[0] / "corpus" / "test.json"
     texts.write_text(texts.read_text().replace('"dev-0-0-1"', '"dev-0-0-0"'))
+    seal(texts.parent)
     before = snapshot(runs[0])
     with pytest.raises(ValueError, match="exactly one answer for every question"):
         build(runs[0], *gather(runs, 2), max_models=2, method="greedy")

@@ -4,6 +4,7 @@ import pytest
 from ensemble.crossfit import FOLDS, cross_fit
 from ensemble.methods import Chooser, average
 from ensemble.results import results_of, supported
+from qa_models.data.corpus import Corpus
 from qa_models.evaluation.judge import F1, Judge
 from tests.support import corpus_of, entry, noisy_model
 
@@ -65,18 +66,50 @@ def test_a_folds_own_labels_have_no_say_in_what_scores_it(tmp_path):
     ("skills", "expected"), [([1] * 4, {"greedy", "top-k"}), ([9, 0], {"single"})]
 )
 def test_an_ensemble_is_submitted_only_if_it_earns_it(tmp_path, skills, expected):
-    judge, rng = judge_of(tmp_path, 10), np.random.default_rng(0)
+    judge, rng = judge_of(tmp_path, 30), np.random.default_rng(0)
     chooser = Chooser([noisy_model(judge.split, rng, skill) for skill in skills], judge, 4)
     assert supported(results_of(everything(chooser), cross_fit(chooser))) in expected
 
 
-def test_one_article_is_cross_fitted_by_paragraph_and_one_paragraph_not_at_all(tmp_path):
-    def unit(judge):
-        judge.split.__dict__["article_of"] = np.zeros(len(judge.split), int)
-        held_out = cross_fit(
-            Chooser([noisy_model(judge.split, np.random.default_rng(0), 1)], judge, 1)
-        )
-        return held_out and held_out.unit
+def test_a_lead_that_could_be_noise_is_not_submitted(tmp_path):
+    """The models differ by a little noise, so any lead of their average is luck."""
+    judge, rng, leads = judge_of(tmp_path, 9), np.random.default_rng(0), []
+    for _ in range(10):
+        model = noisy_model(judge.split, rng, 1)
+        pool = [model * rng.lognormal(0, 0.1, model.shape).astype(np.float32) for _ in range(5)]
+        results = results_of(everything(chooser := Chooser(pool, judge, 4)), cross_fit(chooser))
+        leads.append(max(result.cross_fitted.lead for result in results.values()))
+        assert supported(results) == "single"
+    assert max(leads) > 0
 
-    assert unit(judge_of(tmp_path / "a", 3)) == "paragraph"
-    assert unit(judge_of(tmp_path / "b", 1)) is None
+
+def test_a_weak_member_that_helps_by_luck_has_no_place(tmp_path):
+    judge, rng = judge_of(tmp_path, 9), np.random.default_rng(0)
+    weak = 0
+    for _ in range(10):
+        pool = [noisy_model(judge.split, rng, skill) for skill in [2, 0, 0, 0, 0, 0]]
+        selections = everything(Chooser(pool, judge, 8)).selections.values()
+        weak += sum(len(selection.weights.keys() - {0}) for selection in selections)
+    assert weak == 0
+
+
+def test_a_weak_member_that_knows_something_else_keeps_its_place(tmp_path):
+    judge, rng = judge_of(tmp_path, 20), np.random.default_rng(0)
+    sure, unsure = noisy_model(judge.split, rng, 6), noisy_model(judge.split, rng, 0)
+    known = np.repeat(np.arange(len(judge.split)) % 12 < 3, judge.split.context_lengths)
+    pool = [np.where(known, unsure, sure), np.where(known, sure, unsure)]
+    assert set(everything(Chooser(pool, judge, 8)).selections["greedy"].weights) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ("articles", "paragraphs", "questions", "unit"),
+    [(5, 5, 60, "article"), (2, 6, 72, "paragraph"), (2, 2, 24, "question"), (1, 1, 4, None)],
+)
+def test_dev_is_cross_fitted_by_the_largest_unit_that_fills_the_folds(
+    tmp_path, articles, paragraphs, questions, unit
+):
+    judge_of(tmp_path, paragraphs)
+    judge = Judge(Corpus(tmp_path / "corpus"), np.arange(questions))
+    judge.split.__dict__["article_of"] = judge.split.context_of % articles
+    held_out = cross_fit(Chooser([noisy_model(judge.split, np.random.default_rng(0), 1)], judge, 1))
+    assert (held_out and held_out.unit) == unit

@@ -8,13 +8,15 @@ from ensemble import predictor as predictor_module
 from ensemble.build import build
 from ensemble.candidates import gather_listed
 from ensemble.predictor import Answer, Predictor
+from qa_models.data.lexicon import load_lexicon, save_vectors
 from qa_models.data.squad import read_questions
 from qa_models.errors import InputError
-from qa_models.evaluation.predictions import read_predictions
+from qa_models.evaluation.predictions import holds_only_predictions, read_predictions
 from qa_models.evaluation.scoring import score_all
+from qa_models.files.checksums import seal
 from qa_models.runtime.hardware import best_device, has_bfloat16
 from qa_models.training.checkpoint import CHECKPOINT, read_header
-from tests.support import ENSEMBLE, PREDICT, SCORE, TRAIN, read_rows, refusal, run
+from tests.support import ENSEMBLE, PREDICT, SCORE, TRAIN, read_rows, refusal, run, zeroed
 
 
 @pytest.fixture(scope="module")
@@ -76,9 +78,10 @@ def test_a_trained_folder_scores_what_training_reported(trained, questions, monk
 
 
 def test_a_common_word_outside_the_corpus_has_its_vector(alone, predictor, tmp_path):
-    bare = shutil.copytree(
-        alone / "model", tmp_path / "m", ignore=shutil.ignore_patterns("*common*")
-    )
+    bare = shutil.copytree(alone / "model", tmp_path / "m")
+    known = load_lexicon(bare)
+    save_vectors(bare, "vocabulary", {w: v.copy() for w, v in known.items() if w != "hatched"})
+    seal(bare)
     without = Predictor(bare)
     for word, has_vector in {"Hatched": True, "Spawned": False}.items():
         pair = f"Where was Ada {word}?", f"Ada was {word} in Port Ada."
@@ -118,7 +121,8 @@ def test_one_question_is_answered_on_the_command_line(alone, predictor, question
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["q.json", "--out", "q.json"], "would replace the questions"),
+        (["q.json", "--out", "q.json"], "would replace a file that is not one of predictions"),
+        (["--question=Who?", "--context=a", "--context=b"], "--context: given more than once"),
         (["q.json", "--out", "a.txt"], "name a .csv"),
         (["q.json", "--out", "nowhere/a.csv"], "cannot write to nowhere/a.csv"),
         (["--question", "Who?"], "both --context and --question"),
@@ -127,16 +131,47 @@ def test_one_question_is_answered_on_the_command_line(alone, predictor, question
 )
 def test_bad_input_gets_one_line_and_replaces_nothing(arguments, message, files, tmp_path):
     shutil.copy(*files.dev, tmp_path / "q.json")
-    (tmp_path / "earlier.csv").write_text("mine")
+    (tmp_path / "earlier.csv").write_text("Id,Predicted\n1,mine")
     assert message in refusal(PREDICT, ".", *arguments, cwd=tmp_path)
-    assert (tmp_path / "earlier.csv").read_text() == "mine"
+    assert (tmp_path / "earlier.csv").read_text() == "Id,Predicted\n1,mine"
     assert (tmp_path / "q.json").read_bytes() == files.dev[0].read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "replaced"),
+    [
+        ("dev.json", '{"data": [{"context": "a", "question": "?"}]}', False),
+        ("one.json", '{\n  "context": "a",\n  "question": "?"\n}\n', False),
+        ("settings.json", '{"editor": "vi"}', False),
+        ("dev.jsonl", '{"id": 1, "context": "a", "question": "?", "answer": "a"}', False),
+        ("checked.csv", "Id,Predicted,Right\n1,a,yes", False),
+        ("trials.csv", "trial,status\n1,completed", False),
+        ("empty.csv", "", True),
+        ("resaved.csv", "\ufeffid;predicted\r\n7;a", True),
+        ("ours.json", '{\n  "other": "a"\n}\n', True),
+        ("theirs.json", '{"1": "a"}', True),
+        ("ours.jsonl", '{"id": 7, "answer": "", "start": null, "confidence": 1}', True),
+    ],
+)
+def test_only_a_file_of_predictions_is_replaced(tmp_path, name, content, replaced):
+    (tmp_path / name).write_text(content, encoding="utf-8")
+    assert holds_only_predictions(tmp_path / name, ["1"]) == replaced
+    if not replaced:
+        asked = ["--context=a", "--question=?", "--out", tmp_path / name]
+        assert "not one of predictions" in refusal(PREDICT, tmp_path, *asked)
+
+
+@pytest.mark.parametrize("name", ["member-2.safetensors", "vocabulary.vectors.npy"])
+def test_a_model_that_ends_in_zeros_is_refused_by_name(alone, tmp_path, name):
+    zeroed(shutil.copytree(alone / "model", tmp_path / "m") / name)
+    with pytest.raises(InputError, match=f"{name} is cut off or damaged"):
+        Predictor(tmp_path / "m")
 
 
 def test_one_flat_file_of_a_users_own_goes_all_the_way(tmp_path):
     rows = [
-        {"context": f"Zoë{n}", "question": "Who?", "answers": {"text": [f"Zoë{n}"]}}
-        for n in range(60)
+        {"context": f"(-{n}°C)", "question": "Who?", "answers": {"text": [f"-{n}°C"]}}
+        for n in range(10, 70)
     ]
     (tmp_path / "mine.json").write_text("\n".join(map(json.dumps, rows)))
     (tmp_path / "words.vec").write_text("1 3\nwho 1 2 3\n")
@@ -146,6 +181,11 @@ def test_one_flat_file_of_a_users_own_goes_all_the_way(tmp_path):
     assert "There is no test file" in run(ENSEMBLE, "r", cwd=tmp_path).stdout
     (submission,) = tmp_path.glob("r/ensemble/*.csv")
     assert submission.name == "dev_submission.csv"
-    assert len(read_rows(submission)) == 6
+    expected = {row["Id"]: f"-{int(row['Id']) + 9}°C" for row in read_rows(submission)}
+    assert len(expected) == 6
+    run(PREDICT, "r", "mine.json", "--out=all.csv", cwd=tmp_path)
+    for path in (submission, tmp_path / "all.csv"):
+        cells = {row["Id"]: row["Predicted"] for row in read_rows(path)}
+        assert all(cells[id] == f" {answer}" for id, answer in expected.items())
     scored = run(SCORE, tmp_path / "mine.json", submission, "--only-predicted").stdout
     assert "F1 100.0000" in scored

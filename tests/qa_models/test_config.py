@@ -3,7 +3,7 @@ from pydantic import ValidationError
 
 from qa_models.config import Config, listed
 from qa_models.config.recipes import RECIPES, recipe
-from qa_models.config.rules import NEEDS
+from qa_models.config.rules import DORMANT, NEEDS
 from qa_models.errors import InputError
 
 SENSELESS = [
@@ -56,7 +56,7 @@ def test_a_senseless_combination_is_refused_naming_its_fields(options, other):
 
 
 def test_every_need_has_a_case_above():
-    assert set(NEEDS) <= {next(iter(options)) for options, _ in SENSELESS}
+    assert set(NEEDS) - DORMANT <= {next(iter(options)) for options, _ in SENSELESS}
 
 
 def test_a_part_that_goes_takes_its_options_with_it():
@@ -83,3 +83,17 @@ def test_bad_kernel_widths_are_refused(widths):
 
 def test_no_two_recipes_are_the_same():
     assert len({entry.config for entry in RECIPES.values()}) == len(RECIPES) == 17
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "rate", "decay"),
+    [
+        ("qanet", {"optimizer": "adadelta"}, 0.5, 3e-7),
+        ("qanet", {"optimizer": "adamw"}, 0.001, 3e-7),
+        ("qanet", {"optimizer": "adadelta", "learning_rate": 0.1}, 0.1, 3e-7),
+        ("pretrained", {"optimizer": "adam"}, 5e-5, 0),
+    ],
+)
+def test_an_optimizer_does_not_inherit_what_suits_only_another(name, changes, rate, decay):
+    config = recipe(name).changed(changes)
+    assert (config.in_effect("learning_rate"), config.in_effect("weight_decay")) == (rate, decay)

@@ -81,5 +81,7 @@ def test_the_rate_drops_late():
 @pytest.mark.parametrize(("step", "kept"), [(0, 0.1), (8, 0.5), (10_000, 0.9)])
 def test_the_average_warms_up(step, kept):
     average, model = torch.nn.PReLU(init=1).requires_grad_(False), torch.nn.PReLU(init=0)
-    update_average(average.state_dict(), model.state_dict(), 0.9, step)
+    update_average(
+        average.state_dict(), model.state_dict(), Config(ema_decay=0.9).ema_decay_at(step)
+    )
     assert average.weight.item() == pytest.approx(kept)

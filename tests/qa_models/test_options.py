@@ -8,7 +8,7 @@ import torch
 
 from qa_models.config import Config
 from qa_models.config.family import FamilyConfig
-from qa_models.config.rules import choices
+from qa_models.config.rules import DORMANT, choices, essence
 from qa_models.models.word.batches import make_batch
 from qa_models.training.trainer import Trainer
 from tests.support import exactly, shrunk, trained
@@ -96,10 +96,30 @@ def test_an_option_changes_the_computation(corpus, name):
     base = BASE.changed(SETTINGS.get(name, {}))
     values = [value for value in choices(name) if (name, value) not in INDIRECT.items()]
     values = values or [getattr(base, name), NUMBERS[name]]
-    results = torch.stack([prediction(base.changed({name: value}), corpus) for value in values])
+    configs = [base.changed({name: value}) for value in values]
+    assert len({essence(config, len(corpus.train)) for config in configs}) == len(configs)
+    results = torch.stack([prediction(config, corpus) for config in configs])
     assert results.isfinite().all()
     assert torch.pdist(results.flatten(1)).min() > 1e-5
 
 
 def test_nothing_else_does(corpus):
     assert torch.equal(prediction.__wrapped__(BASE, corpus), prediction(BASE, corpus))
+
+
+PLAIN = shrunk("bidaf", dropout=0, precision="float32", batch_size=4, epochs=0.005)
+IN_VAIN = {name: NUMBERS.get(name, "sequence") for name in sorted(DORMANT)} | {
+    "learning_rate": 0.5,
+    "weight_decay": 0,
+    "end_encoder": "lstm",
+    "warmup_steps": 1,
+    "ema_decay": 0.99,
+}
+
+
+@pytest.mark.parametrize("name", IN_VAIN)
+def test_a_change_without_an_effect_is_known_as_such(corpus, name):
+    changed = PLAIN.changed({name: IN_VAIN[name]})
+    assert changed != PLAIN
+    assert torch.equal(prediction(changed, corpus), prediction(PLAIN, corpus))
+    assert essence(changed, len(corpus.train)) == essence(PLAIN, len(corpus.train))

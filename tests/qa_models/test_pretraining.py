@@ -122,7 +122,8 @@ def test_a_shared_result_gives_the_model_that_pretraining_again_would(corpus, tm
     alone = finish(Trial(other, corpus, tmp_path / "alone"))
     assert first.progress.reused_questions == 0
     assert second.progress.reused_questions == second.trainer.pretraining_budget > 0
-    assert second.progress.timed_questions + second.progress.reused_questions == second.trainer.seen
+    untimed = second.trainer.seen - second.progress.timed_questions
+    assert 0 < untimed - second.progress.reused_questions <= 32  # the first step
     assert second.progress.evaluations == alone.progress.evaluations
     assert torch.equal(flat_weights(second.trainer.average), flat_weights(alone.trainer.average))
 

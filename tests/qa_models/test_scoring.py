@@ -1,9 +1,11 @@
 import json
+import resource
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qa_models.data.squad import MAX_CONTEXT
 from qa_models.errors import InputError
 from qa_models.evaluation.predictions import read_predictions, submission
 from qa_models.evaluation.scoring import score_answer
@@ -29,7 +31,11 @@ def test_scores_follow_the_official_rules(prediction, answers, expected):
     assert score_answer(prediction, answers) == pytest.approx(expected)
 
 
-@given(st.dictionaries(st.text("abc019=-", min_size=1), st.text(st.sampled_from('NA0,"\r\n é😀'))))
+@given(
+    st.dictionaries(
+        st.text("abc019=-", min_size=1), st.text(st.sampled_from('NA0,"\r\n é😀-=')).map(str.strip)
+    )
+)
 def test_a_submission_reads_back_as_written(tmp_path_factory, answers):
     path = tmp_path_factory.getbasetemp() / "submission.csv"
     path.write_bytes(submission(answers, answers.keys()))
@@ -106,3 +112,47 @@ def test_awkward_answers_score_in_full_and_retyped_ones_are_refused(tmp_path):
 def test_unlabelled_gold_is_refused(files, tmp_path):
     (tmp_path / "p.json").write_text('{"test-0-0-0": ""}')
     assert "unlabelled" in refusal(SCORE, files.test[0], tmp_path / "p.json", "--only-predicted")
+
+
+def test_an_answer_may_be_as_long_as_a_context(tmp_path):
+    answers = {"1": "a" * MAX_CONTEXT}
+    (tmp_path / "p.csv").write_bytes(submission(answers, answers))
+    assert read_predictions(tmp_path / "p.csv") == answers
+
+
+def scored(tmp_path, rows, predictions, command=run, **options):
+    rows = [{"id": n, "context": "a cat", "question": "?"} | row for n, row in enumerate(rows)]
+    (tmp_path / "gold.json").write_text(json.dumps(rows))
+    (tmp_path / "p.json").write_text(json.dumps(dict(enumerate(predictions))))
+    return command(SCORE, tmp_path / "gold.json", tmp_path / "p.json", "--json", **options)
+
+
+CAT = {"answers": [{"text": "cat", "answer_start": 2}]}
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"is_impossible": False, "reply": "cat"}, "nothing under answers, but is_impossible"),
+        ({"is_impossible": False, "answers": [{"text": " "}]}, "but is_impossible is false"),
+        ({"is_impossible": True, **CAT}, "an answer, but is_impossible is true"),
+        ({"Answer_Text": "cat"}, "under a key that is not read"),
+    ],
+)
+def test_labels_that_contradict_each_other_are_not_scored(tmp_path, row, cause):
+    line = scored(tmp_path, [CAT, row, {"is_impossible": True}], ["cat", "cat", ""], refusal)
+    assert "1 of 3 questions contradict each other; '1' has" in line
+    assert cause in line
+
+
+def test_an_empty_answer_is_no_answer(tmp_path):
+    blank = {"answers": [{"text": "", "answer_start": -1}]}
+    printed = scored(tmp_path, [CAT, blank, blank | {"is_impossible": True}], ["cat", "", ""])
+    assert json.loads(printed.stdout)["avna"] == 100
+
+
+def test_scoring_a_small_file_takes_little_address_space(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (500_000_000, 500_000_000))
+
+    assert json.loads(scored(tmp_path, [CAT], ["cat"], preexec_fn=limit).stdout)["em"] == 100

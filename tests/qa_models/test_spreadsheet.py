@@ -6,31 +6,22 @@ from hypothesis import strategies as st
 
 from qa_models.data.tokens import Tokenizer
 from qa_models.evaluation.predictions import submission
-from qa_models.evaluation.scoring import normalize
-from qa_models.files.spreadsheet import answer_was_retyped, inert_slice
+from qa_models.files.spreadsheet import answer_was_retyped
 
 
 @pytest.mark.parametrize(
-    ("context", "start", "expected"),
+    ("answer", "cell"),
     [
-        ("it is -40", 6, "-40"),
-        ("it is -40 °C", 6, " -40 °C"),
-        ("see =SUM(A1)", 4, " =SUM(A1)"),
-        ("=+ SUM(A1)", 0, "SUM(A1)"),
-        ("by\n@home", 3, "home"),
-        ("a - b", 0, "a - b"),
+        ("-40", "-40"),
+        ("-41°C", " -41°C"),
+        ("=+ SUM(A1)", " =+ SUM(A1)"),
+        ("@home", " @home"),
+        ("\uff1dA1", " \uff1dA1"),
+        ("a - b", "a - b"),
     ],
 )
-def test_a_formula_stays_text(context, start, expected):
-    assert inert_slice(context, start, len(context)) == expected
-
-
-@given(st.text("=+-@ a1(\n", min_size=4), st.integers(0, 2))
-def test_the_answer_is_still_verbatim_and_scores_the_same(context, start):
-    answer = inert_slice(context, start, len(context))
-    assert answer
-    assert context.endswith(answer)
-    assert normalize(answer) == normalize(context[start:])
+def test_a_formula_stays_text_and_loses_no_character(answer, cell):
+    assert submission({"1": answer}, ["1"]).decode().splitlines()[1] == f"1,{cell}"
 
 
 def test_an_id_stays_text_too():

@@ -1,7 +1,7 @@
 import pytest
 
 from qa_models.errors import InputError
-from qa_models.files.storage import Stored, locked, whole_folder
+from qa_models.files.storage import FORMAT, Stored, locked, whole_folder
 
 
 def test_a_folder_is_replaced_only_by_a_finished_one(tmp_path):
@@ -20,7 +20,7 @@ def test_a_folder_is_replaced_only_by_a_finished_one(tmp_path):
 
 
 def test_a_later_format_is_not_misread(tmp_path):
-    (tmp_path / "run.json").write_text('{"format": 3}')
+    (tmp_path / "run.json").write_text(f'{{"format": {FORMAT + 1}}}')
     with pytest.raises(InputError, match="needs a newer spansearch"):
         Stored.read(tmp_path / "run.json")
 

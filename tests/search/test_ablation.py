@@ -64,7 +64,9 @@ def test_the_table_pairs_by_seed_and_says_what_it_cannot_tell(tmp_path):
 
 
 def test_confirm_retrains_on_shared_fresh_seeds_and_more_seeds_extend_it(corpus, tmp_path):
-    (tmp_path / "space.yaml").write_text("base: tiny\nvary:\n  learning_rate: [2e-3, 1e-7]\n")
+    (tmp_path / "space.yaml").write_text(
+        "base: tiny\nset: {batch_size: 32}\nvary:\n  learning_rate: [2e-3, 1e-7]\n"
+    )
     folder = tmp_path / "run"
     command = [*SEARCH, "--space", tmp_path / "space.yaml", "--data", corpus.folder]
     command += ["--epochs", "1", "--seed", "5", "--keep", "1", "--out", folder]

@@ -16,6 +16,7 @@ from search.costs import Cost
 from search.finals import finalists, fitted_epochs, next_finalist, strong
 from search.lineup import Lineup
 from search.records import Run
+from tests.search.processes import Start
 from tests.search.runs import add_trial, new_run
 from tests.support import ENSEMBLE, ROOT, SEARCH, TINY, evaluation, read_rows, refusal, run
 
@@ -107,7 +108,7 @@ def command(data, tmp_path_factory):
         "--trials",
         "2",
     ]
-    command += ["--set", "hidden_size=16", "--epochs", "2"]
+    command += ["--set", "hidden_size=16", "--set", "batch_size=32", "--epochs", "2"]
     command += ["--out", str(tmp_path_factory.mktemp("leaderboard"))]
     run(command)
     return command
@@ -142,8 +143,9 @@ def test_the_ensemble_takes_finalists_and_the_headline_keeps_its_test_spans(
 
 def test_more_time_goes_to_more_finalists(command, tmp_path):
     before = Run(shutil.copytree(command[-1], tmp_path / "run"))
-    # As long again as it has had, so that a slow machine too gets past Ray's start.
-    run(command[:-1], before.folder, "--time", f"{2 * before.plan.seconds + 15:.0f}s")
+    start = Start([*command[:-1], before.folder, "--time", "1h"]).until("trial 9 running")
+    start.process.terminate()
+    start.ends_with(130)
     after = Run(before.folder)
     assert after.searched == before.searched
     assert len(after.finalists) > len(before.finalists)

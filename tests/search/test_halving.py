@@ -28,8 +28,9 @@ def test_an_encoder_is_judged_once_not_too_soon_and_on_a_sample_of_a_large_dev()
 
 def test_the_first_rung_leaves_room_for_pretraining():
     assert rungs_for(Space(TINY, {}), 180) == RUNGS
-    assert rungs_for(Space(TINY.changed({"pretraining_share": 0.2}), {}), 180) == [72]
-    assert rungs_for(Space(TINY, {"pretraining_share": Axis(min=0.01, max=0.2)}), 180) == [72]
+    pretrained = TINY.changed({"pretraining": "context"})
+    assert rungs_for(Space(pretrained.changed({"pretraining_share": 0.2}), {}), 180) == [72]
+    assert rungs_for(Space(pretrained, {"pretraining_share": Axis(min=0.01, max=0.2)}), 180) == [72]
 
 
 def test_a_trial_must_be_in_the_top_third_at_each_rung():

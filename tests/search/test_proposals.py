@@ -5,10 +5,12 @@ from uuid import uuid4
 import pytest
 from optuna.trial import TrialState
 
+from qa_models.config.recipes import recipe
 from qa_models.training.progress import Progress
 from search.lineup import Lineup
 from search.proposals import Proposer
 from search.records import Run
+from search.rungs import rungs_for
 from tests.search.runs import ablation_around, new_run
 from tests.support import TINY, evaluation
 
@@ -117,3 +119,44 @@ def test_the_searcher_waits_while_a_running_trial_may_need_a_retry(run):
     assert searcher.suggest("b") is None
     searcher.on_trial_complete("a", error=True)
     assert searcher.suggest("b") == searcher.FINISHED
+
+
+@pytest.mark.parametrize(
+    ("axis", "trials"),
+    [
+        ("beta1: [0.8, 0.9]", 3),
+        ("beta2: [0.9, 0.99]", 3),
+        ("character_size: [8, 16]", 2),
+        ("character_channels: [8, 16]", 2),
+        ("character_kernel: [3, 5]", 2),
+        ("convolution_kernel: [3, 5]", 2),
+        ("attention_heads: [2, 4]", 2),
+        ("pretraining_share: [0.1, 0.2]", 2),
+        ("end_encoder: [none, lstm]", 2),
+        ("learning_rate: [none, 0.002]", 3),
+    ],
+)
+def test_an_option_without_an_effect_makes_no_second_trial(tmp_path, axis, trials):
+    space = f"vary:\n  optimizer: [adadelta, adam]\n  {axis}"
+    run = new_run(tmp_path, space, TINY.changed({"characters": False}))
+    searcher = proposer(run)
+    while play(searcher, run):
+        pass
+    assert len(run.trials) == trials
+
+
+def test_adadelta_is_tried_at_its_own_rate_unless_the_user_set_one(tmp_path):
+    def rate(**fields):
+        space = new_run(tmp_path, base=recipe("qanet"), **fields).space
+        return space.config(space.completed({"optimizer": "adadelta"})).in_effect("learning_rate")
+
+    assert rate() == 0.5
+    assert rate(settings={"learning_rate": "0.001"}) == 0.001
+
+
+def test_the_rungs_wait_for_pretraining_only_where_there_is_any(tmp_path):
+    def first_rung(**fields):
+        run = new_run(tmp_path, base=TINY.changed({"pretraining_share": 0.2}), **fields)
+        return rungs_for(run.space, 1800)[0]
+
+    assert (first_rung(), first_rung(fixed=["pretraining"])) == (720, 100)

@@ -22,7 +22,7 @@ from tests.support import ENSEMBLE, SCORE, SEARCH, read_rows, refusal, run, snap
 
 @pytest.fixture(scope="module")
 def command(data):
-    return [*SEARCH, "--base", "tiny", *map(str, data)]
+    return [*SEARCH, "--base", "tiny", "--set=batch_size=32", *map(str, data)]
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +127,8 @@ def test_a_terminal_gets_a_live_table(command, tmp_path):
 
 
 def test_when_time_runs_out_a_trial_keeps_a_checkpoint(command, tmp_path):
-    result = run(command, "--trials", 1, "--epochs", 5000, "--time", "30s", "--out", tmp_path)
+    """On any machine, the time is up before the trial starts."""
+    result = run(command, "--epochs", 5000, "--time", "0.01s", "--out", tmp_path)
     (row,) = read_rows(tmp_path / "trials.csv")
     assert row["status"] == "interrupted"
     assert "raise --time" in result.stdout
@@ -135,18 +136,16 @@ def test_when_time_runs_out_a_trial_keeps_a_checkpoint(command, tmp_path):
 
 
 def test_trials_are_sized_to_the_time_and_failures_end_the_search(command, tmp_path):
-    # A file in the place of each trial's log folder makes it fail.
-    for number in range(1, 40):
-        folder = tmp_path / "planted" / f"{number:04d}"
-        folder.mkdir(parents=True)
-        (folder / "tensorboard").touch()
     out = tmp_path / "run"
-    command = [*command, "--set", "hidden_size=200", "--out", str(out)]
-    assert "nothing to ensemble" in run(command, "--time", "1s", code=1).stderr
+    command = [*command, "--out", str(out)]
+    run(command, "--time", "0.01s")
     assert 0 < Run(out).plan.epochs < 4
 
-    (tmp_path / "planted").rename(out / "trials")
+    # A file in the place of each later trial's log folder makes it fail.
+    for number in range(2, 40):
+        (out / "trials" / f"{number:04d}").mkdir()
+        (out / "trials" / f"{number:04d}" / "tensorboard").touch()
     result = run(command, "--time", "1h", code=1)
     assert "Trials keep failing" in result.stderr
-    assert "tensorboard" in Run(out).trials[1].error
-    assert {row["status"] for row in read_rows(out / "trials.csv")} == {"failed"}
+    assert "tensorboard" in Run(out).trials[2].error
+    assert {row["status"] for row in read_rows(out / "trials.csv")[1:]} == {"failed"}

@@ -98,7 +98,10 @@ def test_how_a_file_was_saved_makes_no_difference(tmp_path, saved):
             "vary: {stochastic_depth: [0, 0.1]}",
             "stochastic_depth: applies to no trial.*needs",
         ),
-        ("vary: {convolution_kernel: [2, 4]}", "vary: convolution_kernel must be odd"),
+        (
+            "set: {convolution: after_attention}\nvary: {convolution_kernel: [2, 4]}",
+            "vary: convolution_kernel must be odd",
+        ),
         ("vary: {dropout: [0]}\nset: {dropout: 0}", "set: dropout is under vary too"),
         ("vary: {dropout: [0]}\nfirst: [{dropout: 0.5}]", "first: dropout=0.5 is not among"),
         ("vary: {dropout: [0]}\nbase: fats", "base: unknown recipe 'fats'"),

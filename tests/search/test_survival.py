@@ -1,10 +1,7 @@
 """One search, with real Ray, ended in every way that it must survive."""
 
 import os
-import shutil
 import signal
-import subprocess
-from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -16,75 +13,10 @@ from qa_models.training.progress import STATE
 from qa_models.training.trial import Trial
 from search.records import RECORD, Run
 from search.rungs import rungs_for
+from tests.search.processes import Start, all_end
 from tests.support import SEARCH, read_rows, refusal, snapshot
 
 pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="it needs /dev/full and CPU affinity")
-
-
-class Start:
-    """The search on one core, so that its trials run one after another."""
-
-    def __init__(self, command):
-        core = max(os.sched_getaffinity(0))
-        self.process = subprocess.Popen(
-            command,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-            process_group=0,
-            preexec_fn=lambda: os.sched_setaffinity(0, {core}),
-        )
-        self.log = ""
-
-    def until(self, text):
-        for line in self.process.stderr:
-            self.log += line
-            if text in line:
-                return self
-        raise AssertionError(f"no {text!r} in:\n{self.log}")
-
-    def family(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
-
-    def worker(self):
-        (found,) = (p for p in self.family() if "ray::TrialWorker" in " ".join(p.cmdline()))
-        return found
-
-    def ends_with(self, code):
-        self.log += self.process.stderr.read()
-        self.process.stderr.close()
-        assert self.process.wait() == code, self.log
-        assert "Traceback" not in self.log
-        return self.log
-
-    def kill(self, *, everything):
-        """Returns what clears up after it."""
-        family = self.family()
-        (scratch,) = {p.environ()["HOME"] for p in family if p.name() == "raylet"}
-        self.process.kill()
-        for process in family if everything else []:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        self.process.wait()
-        self.process.stderr.close()
-
-        def clear_up():
-            assert all_end(family)
-            shutil.rmtree(scratch)
-
-        return clear_up
-
-
-def all_end(processes):
-    def alive(process):
-        with suppress(psutil.NoSuchProcess):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-
-    for _ in range(180):
-        if not any(map(alive, processes)):
-            return True
-        psutil.wait_procs(processes, timeout=0.5)
-    return False
 
 
 def statuses(folder):
@@ -92,7 +24,9 @@ def statuses(folder):
 
 
 def test_no_way_of_ending_a_search_changes_what_its_trials_learn(corpus, tmp_path):
-    (tmp_path / "space.yaml").write_text("base: tiny\nvary:\n  dropout: [0.05, 0.1, 0.2]\n")
+    (tmp_path / "space.yaml").write_text(
+        "base: tiny\nset: {batch_size: 32}\nvary:\n  dropout: [0.05, 0.1, 0.2]\n"
+    )
     search = [*SEARCH, "--space", tmp_path / "space.yaml", "--data", corpus.folder, "--epochs", "7"]
     folder = tmp_path / "run"
     first = folder / "trials" / "0001"
@@ -115,7 +49,7 @@ def test_no_way_of_ending_a_search_changes_what_its_trials_learn(corpus, tmp_pat
         trial = snapshot(first)
         assert "in use by another" in refusal(search, "--out", folder)
         assert snapshot(first) == trial
-        start.kill(everything=True)()
+        start.kill(everything=True)
     partial.unlink()
     partial.write_bytes(half)
     assert (first / CHECKPOINT).read_bytes() == before
@@ -127,16 +61,16 @@ def test_no_way_of_ending_a_search_changes_what_its_trials_learn(corpus, tmp_pat
     folder = folder.rename(tmp_path / "moved")
     first = folder / "trials" / "0001"
     start = Start([*search, "--out", folder]).until("dev score").until("dev score")
+    assert start.worker().nice() == psutil.Process().nice()
     start.worker().kill()
     start.until("its worker died").until("trial 2 running")
-    clear_up = start.kill(everything=False)
+    start.kill(everything=False)
     finished = (first / RECORD).read_bytes()
 
     start = Start([*search, "--out", folder]).until("trial 2 running")
     start.process.terminate()
     start.ends_with(130)
     Start([*search, "--out", folder]).ends_with(0)
-    clear_up()
 
     run = Run(folder)
     assert (first / RECORD).read_bytes() == finished

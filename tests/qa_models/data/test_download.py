@@ -64,6 +64,15 @@ def test_a_broken_transfer_never_passes_for_a_whole_one(site, tmp_path, sha256, 
     assert fetch(remote, tmp_path).read_bytes() == BODY
 
 
+@pytest.mark.parametrize("sha256", [SHA256, None])
+def test_a_download_that_is_damaged_later_is_fetched_again(site, tmp_path, sha256):
+    url, pages = site
+    remote, pages["v.zip"] = Remote(f"{url}/v.zip", sha256), (BODY, len(BODY))
+    for damaged in (BODY[:4000], BODY.replace(b"1 2", b"2 2", 1)):
+        fetch(remote, tmp_path).write_bytes(damaged)
+        assert fetch(remote, tmp_path).read_bytes() == BODY
+
+
 def test_a_terminal_sees_progress(site, tmp_path, capsys, monkeypatch):
     url, pages = site
     pages["v.zip"] = (BODY, len(BODY))

@@ -35,7 +35,7 @@ def test_training_losses_are_counted_but_dev_and_test_lose_nothing(tmp_path):
         "with an answer that cannot be placed": 1,
         "with a question of over 100 tokens": 1,
         "with an empty context": 1,
-        "with answers and is_impossible at odds": 1,
+        "with labels that contradict each other": 1,
         "also in dev or test": 1,
     }
     assert "1 also in dev or test" in kept.describe()
@@ -82,6 +82,28 @@ def test_a_long_context_is_trained_on_in_the_answers_window_and_a_tempting_one(t
     assert "w100" in tempting
     assert "w2990" in unanswerable
     assert contexts.shape == (3, 400)
+
+
+def test_an_empty_answer_is_trained_on_as_no_answer(tmp_path):
+    blank = entry("a", "Who?", "", -1) | {"is_impossible": True}
+    corpus = corpus_of(tmp_path, [(TEXT, [blank])], OTHER, OTHER)
+    assert corpus.train.span.tolist() == [[0, 0]]
+
+
+def test_contradictions_are_not_most_of_training_nor_any_of_dev(tmp_path):
+    def rows(doubtful):
+        qas = [[entry(n, "Who?", "cat", 0)] for n in range(40)]
+        for (qa,) in qas[:doubtful]:
+            qa["answers"] = []
+        return [(f"cat {n}", each) for n, each in enumerate(qas)]
+
+    corpus = corpus_of(tmp_path / "a", rows(20), [], [])
+    assert corpus.manifest.left_out == {"with labels that contradict each other": 20}
+    assert all(corpus.texts("dev").answers)
+    with pytest.raises(InputError, match=r"train\.json: the labels of 21 of 40"):
+        corpus_of(tmp_path / "b", rows(21), [], [])
+    with pytest.raises(InputError, match=r"dev\.json: the labels of 1 of 40"):
+        corpus_of(tmp_path / "c", TRAIN, rows(1), [])
 
 
 def test_nothing_to_train_on_is_refused(tmp_path):

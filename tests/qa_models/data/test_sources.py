@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,6 +12,7 @@ from qa_models.data.sources import open_corpus
 from qa_models.data.squad import read_labelled
 from qa_models.errors import InputError
 from qa_models.files.storage import cache_folder
+from tests.support import cut_off, snapshot, zeroed
 
 
 @pytest.fixture
@@ -102,3 +104,23 @@ def test_the_demo_repeats_and_has_near_misses(files, corpus, tmp_path):
     assert len(named) > len(unanswerable) / 2
     starts = [first for first in corpus.train.span[:, 0].tolist() if first]
     assert max(map(starts.count, set(starts))) < len(starts) / 10
+
+
+@pytest.mark.parametrize("damage", [cut_off, zeroed, Path.unlink])
+def test_a_damaged_corpus_in_the_cache_is_made_again(tmp_path, monkeypatch, damage):
+    monkeypatch.setenv("SPANSEARCH_CACHE", str(tmp_path / "cache"))
+    files = write_demo(tmp_path, articles={"train": 1, "dev": 1, "test": 1})
+    folder = open_corpus(str(tmp_path), files.vectors).folder
+    whole = snapshot(folder)
+    for name in ("vocabulary.json", "vocabulary.vectors.npy", "test.json", "corpus.json"):
+        damage(folder / name)
+        open_corpus(str(tmp_path), files.vectors)
+        assert snapshot(folder) == whole
+
+
+def test_damage_is_not_copied_into_a_run(corpus, tmp_path):
+    opened = corpus.kept_in(tmp_path / "first")
+    cut_off(opened.folder / "test.json")
+    with pytest.raises(InputError, match=r"test\.json is cut off"):
+        opened.kept_in(tmp_path / "second")
+    assert not list((tmp_path / "second").iterdir())

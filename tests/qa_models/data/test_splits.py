@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from qa_models.data.splits import SourceFiles, read_splits
 from qa_models.errors import InputError
-from tests.support import entry, write_squad
 
 
 def from_rows(folder, *places):
@@ -37,9 +36,12 @@ def test_one_article_is_divided_by_paragraph_and_one_paragraph_is_refused(tmp_pa
         from_rows(tmp_path, ("only", "text"), ("only", "text"))
 
 
-def test_overlap_with_training_is_reported(tmp_path):
-    train = write_squad(tmp_path / "train.json", ("Seen.", [entry("a", "Who?")]))
-    paragraphs = ("New.", [entry("b", "Who?")]), ("Seen.", [entry("c", "Why?")])
-    dev = write_squad(tmp_path / "dev.json", *paragraphs)
-    _, notes = read_splits(SourceFiles([train], [dev], [], tmp_path))
-    assert "Overlap: 1 of 2 dev questions, such as 'c'" in notes[-1]
+def test_copies_of_a_context_are_held_out_together(tmp_path):
+    places = [(None, f"{word}{n}{' ' * n}") for n in range(20) for word in ("Text ", "text")]
+    splits, _ = from_rows(tmp_path, *places)
+    train, dev = (
+        {q.context.split()[-1].removeprefix("text") for q in splits[name]}
+        for name in ("train", "dev")
+    )
+    assert len(dev) == 2
+    assert not train & dev

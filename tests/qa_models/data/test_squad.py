@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -66,7 +67,14 @@ FORMS = {
     "pandas.json": lines(row | {"id": float(row["id"])} for row in FLAT),
     "list.json": dumps(FLAT),
     "data.json": dumps({"data": FLAT}),
+    "qid.jsonl": lines(FLAT).replace('"id"', '"qid"'),
+    "camel.jsonl": lines(FLAT).replace('"id"', '"questionId"').replace("r_start", "rStart"),
+    "both.jsonl": lines(row | {"ID": 0, "qid": 0} for row in FLAT),
 }
+for name in ("squad-2.0.JSON", "rows.jsonl"):
+    for case in (str.title, str.upper):
+        keys = re.sub(r'"\w+":', lambda key, case=case: case(key[0]), FORMS[name])
+        FORMS[f"{case.__name__}-{name}"] = keys
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -113,6 +121,7 @@ def path(tmp_path):
         (lambda raw: raw.decode().encode("latin-1"), "not UTF-8"),
         (lambda raw: raw.replace(b"ran", rb"\ud800"), r"paragraphs\[0\].context"),
         (lambda raw: raw.replace(b'"question"', b'"q"'), r"qas\[0\].question: Field required"),
+        (lambda raw: raw.replace(b'"id"', b'"ID": 1, "Id"'), "'ID' and 'Id' could each be the id"),
         (lambda raw: raw.replace(b"Who?", b" "), r"data\[0\].*qas\[0\].question: .* is empty"),
         (lambda raw: raw.replace(b"Who", b"a" * MAX_QUESTION), "5,001 characters; the limit"),
         (lambda raw: raw.replace(b"ran", b"a" * MAX_CONTEXT), "context has 2,000,005 characters"),

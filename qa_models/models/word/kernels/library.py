@@ -17,6 +17,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from qa_models.errors import InputError
+from qa_models.files.checksums import checksum
 from qa_models.files.storage import cache_folder, write_whole
 
 _SOURCES = Path(__file__).parent
@@ -36,7 +38,7 @@ def library() -> ctypes.CDLL | None:
         return None
     try:
         return ctypes.CDLL(str(_built([*compiler, *_FLAGS])))
-    except (ImportError, OSError, subprocess.CalledProcessError) as error:
+    except (ImportError, InputError, OSError, subprocess.CalledProcessError) as error:
         reason = getattr(error, "stderr", None) or str(error)
         print(
             "Using torch's slower CPU kernels, as ours need a C++ compiler with OpenMP and a "
@@ -52,13 +54,17 @@ def _built(command: list[str]) -> Path:
     sources = sorted(_SOURCES.glob("*.cpp"))
     texts = [file.read_text() for file in sources + sorted(_SOURCES.glob("*.h"))]
     digest = hashlib.sha256("".join([*command, *sorted(macros.splitlines()), *texts]).encode())
-    path = cache_folder() / "kernels" / f"{digest.hexdigest()[:24]}.so"
-    if not path.exists():
-        with tempfile.TemporaryDirectory() as folder:
-            output = Path(folder) / path.name
-            _run([*command, "-shared", *map(str, sources), "-o", str(output)])
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(path, output.read_bytes(), writer=Path(folder).name)
+    # A library's name ends with its checksum, as loading a damaged one would crash the process.
+    cached, name = cache_folder() / "kernels", digest.hexdigest()[:24]
+    for path in cached.glob(f"{name}-*.so"):
+        if path.stem == f"{name}-{checksum(path)}":
+            return path
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "kernels.so"
+        _run([*command, "-shared", *map(str, sources), "-o", str(output)])
+        path = cached / f"{name}-{checksum(output)}.so"
+        cached.mkdir(parents=True, exist_ok=True)
+        write_whole(path, output.read_bytes(), writer=Path(folder).name)
     return path
 
 

@@ -1,0 +1,84 @@
+"""How much of dev and test a corpus trains on.
+
+It goes by the stored tokens, so it holds for a corpus of any release, and between two corpora.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from qa_models.data.corpus import OWN, Corpus, Ints, SplitName, Words
+from qa_models.data.folding import folded
+from qa_models.data.windows import LONGEST_WHOLE, windows
+
+
+class Overlap(BaseModel):
+    """Counts of a split's questions."""
+
+    questions: int
+    same_context: int  # as a training question
+    same_question: int  # of those, the ones that were trained on themselves
+    example: str  # an id
+
+
+def overlaps(scored: Corpus, trained: Sequence[Corpus]) -> dict[SplitName, Overlap]:
+    """For each of `scored`'s dev and test that shares text with what was `trained` on."""
+    asked: dict[str, list[tuple[_Folded, Ints]]] = defaultdict(list)  # by context
+    for corpus in trained:
+        train = _Folded(corpus, "train")
+        for context, questions in train.contexts():
+            asked[context].append((train, questions))
+
+    found = {}
+    names: tuple[SplitName, ...] = ("dev", "test")
+    for name in names:
+        split, shared, same = _Folded(scored, name), set[int](), set[int]()
+        for context, questions in split.contexts():
+            if context and context in asked:
+                seen = {train.question(n) for train, numbers in asked[context] for n in numbers}
+                shared.update(questions)
+                same.update(n for n in questions if split.question(n) in seen)
+        if shared:
+            ids = scored.texts(name).ids
+            found[name] = Overlap(
+                questions=len(ids),
+                same_context=len(shared),
+                same_question=len(same),
+                example=ids[min(same or shared)],
+            )
+    return found
+
+
+def overlap_notes(found: dict[SplitName, Overlap]) -> list[str]:
+    return [
+        f"Overlap: {o.same_context:,} of {o.questions:,} {name} questions, such as {o.example!r}, "
+        "have a context that is also trained on"
+        + f", and {o.same_question:,} are trained on themselves" * bool(o.same_question)
+        + f". Scores on {name} lean high."
+        for name, o in found.items()
+    ]
+
+
+class _Folded:
+    def __init__(self, corpus: Corpus, name: SplitName) -> None:
+        words = Words.read(corpus.folder / f"{OWN}.json").words
+        self._words = np.array([folded(word) for word in words], object)
+        self._split = corpus.inputs(name).split
+
+    def contexts(self) -> list[tuple[str, Ints]]:
+        """Each with its questions. A long one counts as the windows that training would keep."""
+        split, found = self._split, []
+        order = np.argsort(split.context_of, kind="stable")
+        numbers, firsts = np.unique(split.context_of[order], return_index=True)
+        for number, questions in zip(numbers, np.split(order, firsts)[1:], strict=True):
+            ids = split.context_words[slice(*split.context_bounds[number : number + 2])][1:]
+            long = len(ids) > LONGEST_WHOLE
+            parts = [ids[window.read] for window in windows(len(ids))] if long else [ids]
+            found += [("".join(self._words[part]), questions) for part in parts]
+        return found
+
+    def question(self, number: int) -> str:
+        bounds = self._split.question_bounds[number : number + 2]
+        return "".join(self._words[self._split.question_words[slice(*bounds)]])

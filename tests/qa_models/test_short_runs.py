@@ -1,0 +1,57 @@
+"""Our own recipes suit a run of any length."""
+
+import copy
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qa_models.config.recipes import EDITION, PUBLISHED, recipe
+from qa_models.evaluation.inference import predict
+from qa_models.evaluation.judge import Judge
+from qa_models.training.locating import starting_recipe
+from qa_models.training.optimization import learning_rate
+from qa_models.training.trainer import Trainer
+from qa_models.training.trial import Trial
+from tests.support import TINY, finish, trained
+
+OURS = ["fast", "tiny", "pretrained"]
+
+
+@pytest.mark.parametrize("name", OURS)
+@given(questions=st.integers(200, 10**6))
+def test_the_rate_reaches_its_peak_and_the_average_covers_the_end(name, questions):
+    config = recipe(name).fitted_to(questions)
+    steps = config.budget(questions) / config.step_size
+    assert steps >= min(2000, config.budget(questions) / 8)
+    early = int(0.1 * steps)
+    peak = config.in_effect("learning_rate")
+    assert learning_rate(config, early, early / steps, steps) > 0.95 * peak
+    assert 1 / (1 - config.ema_decay_at(steps)) < 0.15 * steps
+
+
+def test_a_long_run_a_users_own_values_and_the_papers_recipes_stay_as_they_are():
+    assert recipe("fast").fitted_to(130_000) == recipe("fast", edition=2)
+    assert recipe("pretrained").fitted_to(130_000) == recipe("pretrained", edition=2)
+    own = recipe("fast").changed({"batch_size": 64, "warmup_steps": 200})
+    for config in [own, *map(recipe, PUBLISHED)]:
+        assert config.fitted_to(900) == config
+
+
+def test_few_questions_are_learned_far_better_than_on_a_long_runs_schedule(corpus):
+    few = copy.copy(corpus)
+    few.train, judge = corpus.train.only(np.arange(300)), Judge(corpus)
+
+    def span_f1(config):
+        model = trained(Trainer(config, few)).average
+        return judge.evaluate(predict(model, judge.inputs), 0).span_f1
+
+    assert span_f1(recipe("fast")) > span_f1(recipe("fast", edition=2)) + 20
+
+
+def test_a_model_that_is_trained_further_gets_a_schedule_for_the_new_run(corpus, tmp_path):
+    earlier = TINY.changed({"epochs": 0.01, "batch_size": 64, "warmup_steps": 200})
+    finish(Trial(earlier, corpus.kept_in(tmp_path), tmp_path))
+    config = starting_recipe(str(tmp_path), None, EDITION, {}).changed({"epochs": 4}).fitted_to(900)
+    assert (config.batch_size, config.warmup_steps) == (8, 45)
