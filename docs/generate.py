@@ -7,10 +7,11 @@ from typing import get_args
 from qa_models.config import Config, listed
 from qa_models.config.family import FamilyConfig
 from qa_models.config.fields import Options, spelled
+from qa_models.config.fitting import FITTED
 from qa_models.config.model import ModelConfig
 from qa_models.config.recipes import RECIPES
 from qa_models.config.rules import NEEDS, choices
-from qa_models.config.training import FITTED, TrainingConfig
+from qa_models.config.training import TrainingConfig
 
 FOLDER = Path(__file__).parent
 _BOUNDS = {"ge": "from", "gt": "above", "le": "to", "lt": "below", "multiple_of": "in steps of"}

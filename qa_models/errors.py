@@ -13,6 +13,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 _Model = TypeVar("_Model", bound=BaseModel)
+_SIDES_OF_UNIONS = ("constrained-int", "constrained-float")
 
 
 class InputError(Exception):
@@ -38,7 +39,7 @@ def unknown(kind: str, name: str, known: Iterable[str], otherwise: str) -> Input
 def first_problem(error: ValidationError) -> str:
     """Word a validation error as `place: problem`."""
     problem = error.errors()[0]
-    parts = [part for part in problem["loc"] if part != "constrained-int"]  # one side of a union
+    parts = [part for part in problem["loc"] if part not in _SIDES_OF_UNIONS]
     place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in parts)
     message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "model_type":

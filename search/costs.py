@@ -45,7 +45,7 @@ class Cost:
 
 def measure_cost(config: Config, corpus: Corpus, start: StartFile | None) -> Cost:
     """Without the first steps and the first prediction, which set up kernels and memory."""
-    endless = config.fitted_to(len(corpus.train)).changed({"epochs": 10_000, "pretraining": "none"})
+    endless = config.fitted_to(corpus.profile).changed({"epochs": 10_000, "pretraining": "none"})
     trainer = Trainer(endless, corpus, start)
 
     def speed_over(seconds: float) -> float:

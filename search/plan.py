@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import BaseModel, Field, model_validator
 
 from qa_models.config import Config, listed
+from qa_models.config.fitting import Profile
 from qa_models.config.recipes import FIRST_EDITION
 from qa_models.config.start import Start
 from qa_models.data.origin import Origin
@@ -35,7 +36,7 @@ class Request(Stored):
     edition: int = FIRST_EDITION  # of the recipes
     starts: dict[str, Start] = Field(default_factory=dict)  # by `start_from`, once fetched
     origin: Origin | None = None
-    questions: int | None = None  # in an epoch
+    profile: Profile | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -52,13 +53,13 @@ class Request(Stored):
                 self.definition.compare, self.settings | {"epochs": epochs}, self.edition
             )
         # The batch suits the whole schedule, so that a shorter trial is as fast as it was timed.
-        whole = self.requested.fitted_to(self.questions) if self.questions else self.requested
+        whole = self.requested.fitted_to(self.profile) if self.profile else self.requested
         base = self.requested.changed({"epochs": epochs, "batch_size": whole.batch_size})
         space = Space.around(base, self.definition, self.fixed)
-        return replace(space, starts=self.starts, chosen=self.settings, questions=self.questions)
+        return replace(space, starts=self.starts, chosen=self.settings, profile=self.profile)
 
     def on(self, corpus: "Corpus", origin: Origin | None) -> Self:
-        data = {"source": corpus.manifest.source, "questions": len(corpus.train), "origin": origin}
+        data = {"source": corpus.manifest.source, "profile": corpus.profile, "origin": origin}
         return self.model_copy(update=data)
 
     def start_of(self, config: Config) -> Start | None:

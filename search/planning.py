@@ -43,7 +43,7 @@ def with_encoders(
     fetched, seconds = dict(starts), (1 - EXPLORATION_SHARE) * (limits.seconds or USUAL_SECONDS)
 
     def reach(name: str) -> float | None:
-        config = request.requested.changed({"start_from": name}).fitted_to(len(corpus.train))
+        config = request.requested.changed({"start_from": name}).fitted_to(corpus.profile)
         try:
             fetched[name] = fetched.get(name) or fetch_start(name)
             fetched[name].record.check(config)

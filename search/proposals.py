@@ -33,7 +33,7 @@ class Proposer(Searcher):
         seed = (run.plan.seed + len(run.trials)) % 2**32
         self._random = random.Random(seed)
         self._known_good = iter(space.known_good())
-        self._tried: set[Hashable] = {essence(config, space.questions) for config in lineup.tried}
+        self._tried: set[Hashable] = {essence(config, space.profile) for config in lineup.tried}
         self._asked: dict[str, optuna.Trial] = {}  # by Tune's trial id
         sampler = optuna.samplers.TPESampler(
             n_startup_trials=RANDOM_TRIALS,

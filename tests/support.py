@@ -29,7 +29,7 @@ TRAIN = [str(Path(sys.executable).with_name("qa-train"))]
 SCORE = [str(Path(sys.executable).with_name("qa-score"))]
 PREDICT = [str(Path(sys.executable).with_name("qa-predict"))]
 ALPHABET = " ".join(string.printable) + string.ascii_letters + string.digits
-TINY = recipe("tiny").changed({"batch_size": 32, "warmup_steps": 20})  # for the fewest steps
+TINY = recipe("tiny").changed({"batch_size": 32, "warmup_steps": 20, "unanswerable_weight": 1})
 WORD_RECIPES = [name for name, entry in RECIPES.items() if entry.config.family == "word"]
 KINDS = ["bert", "roberta", "xlm-roberta"]
 exactly = pytest.mark.skipif(torch.cuda.is_available(), reason="only CPU kernels repeat exactly")

@@ -3,6 +3,7 @@
 import argparse
 import json
 from pathlib import Path
+from unicodedata import normalize
 
 from qa_models.cli.command import DONE, Parser, run, say
 from qa_models.data.documents import suffix_of
@@ -47,7 +48,7 @@ def _score(arguments: argparse.Namespace) -> int:
         say(f"Ignored {unknown:,} predictions whose ids are not in {arguments.gold}.")
 
     scores = score_all(
-        [predictions[question.id] for question in scored],
+        [_as_in(question.context, predictions[question.id]) for question in scored],
         [[answer.text for answer in question.answers] for question in scored],
     )
     if arguments.json:
@@ -58,6 +59,12 @@ def _score(arguments: argparse.Namespace) -> int:
             f"on {len(scored):,} of {len(gold):,} questions"
         )
     return DONE
+
+
+def _as_in(context: str, answer: str) -> str:
+    """Saving a file can compose or decompose its accents, and scoring compares code points."""
+    forms = (answer, normalize("NFC", answer), normalize("NFD", answer))
+    return next((form for form in forms if form in context), answer)
 
 
 def _refuse_retyped(path: Path, predictions: dict[str, str], gold: list[Question]) -> None:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from qa_models.config import Config
-from qa_models.config.training import FITTED
+from qa_models.config.fitting import FITTED
 from qa_models.errors import InputError
 
 

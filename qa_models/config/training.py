@@ -6,16 +6,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from qa_models.config.fields import Options
+from qa_models.config.fitting import FITTED, IN_A_LONG_RUN, LONGEST_WARMUP, Profile, largest_batch
 
 # A rate that suits one optimizer is useless to another, so a change of optimizer brings its own.
 _USUAL = {
     "learning_rate": {"adadelta": 0.5, "adam": 2e-3, "adamw": 2e-3, "muon": 2e-3},
     "weight_decay": {"adadelta": 0.0, "adam": 0.0, "adamw": 0.05, "muon": 0.1},
 }
-# What `auto` is in a long run. A short one needs enough steps, and most of them at the full rate.
-_IN_A_LONG_RUN = {"batch_size": 64, "warmup_steps": 200}
-FITTED = dict.fromkeys(_IN_A_LONG_RUN, "auto")
-ENOUGH_STEPS, SMALLEST_BATCH, LONGEST_WARMUP = 2000, 8, 0.1
 
 
 class TrainingConfig(Options):
@@ -26,15 +23,15 @@ class TrainingConfig(Options):
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the weights, the dropout and the order of the data."""
     batch_size: Annotated[int, Field(ge=1, le=4096)] | Literal["auto"] = 64
-    """Questions in a batch. `auto` is 64, or 24 for an encoder, but down to 8 in a short run."""
+    """Questions in a batch. `auto` is 64, or 24 for an encoder, but fewer in a short run."""
     accumulation: int = Field(1, ge=1, le=256)
     """Batches whose gradients are averaged for one step."""
     excerpt_share: float = Field(0, ge=0, le=1)
     """The share of steps that read only a context's answer and the sentences like its question."""
     excerpt_tokens: int = Field(64, ge=8, le=1000)
     """The length of such an excerpt, in words or in an encoder's own tokens."""
-    unanswerable_weight: float = Field(1, gt=0, le=100)
-    """What an unanswerable question counts for in the loss. An answerable one counts for 1."""
+    unanswerable_weight: Annotated[float, Field(gt=0, le=100)] | Literal["auto"] = 1.0
+    """What an unanswerable question counts for. `auto` is 2 if dev has far more of them, or 1."""
     soft_loss_weight: float = Field(0, ge=0, le=100)
     """Weight of a penalty on the expected number of words wrongly in or out of the answer."""
 
@@ -88,7 +85,7 @@ class TrainingConfig(Options):
         """An option's value or, if it leaves that open, what the optimizer or a long run has."""
         value = getattr(self, name)
         if value == "auto":
-            return _IN_A_LONG_RUN.get(name, value)
+            return IN_A_LONG_RUN.get(name, value)
         return _USUAL[name][self.optimizer] if value is None and name in _USUAL else value
 
     def ema_decay_at(self, step: float) -> float:
@@ -99,13 +96,15 @@ class TrainingConfig(Options):
         """The training questions that a model may see, if an epoch has so many."""
         return math.ceil(self.epochs * questions)
 
-    def fitted_to(self, questions: int) -> Self:
-        """With each `auto` that depends on the length of the run made a number."""
-        budget = self.budget(questions)
-        batch, warmup = self.in_effect("batch_size"), self.in_effect("warmup_steps")
+    def fitted_to(self, data: Profile) -> Self:
+        """With a number for each `auto` that depends on the data or the length of the run."""
+        values = {name: self.in_effect(name) for name in FITTED}
+        per_batch = self.budget(data.questions) / self.accumulation
         if self.batch_size == "auto":
-            largest = 2 ** math.floor(math.log2(budget / self.accumulation / ENOUGH_STEPS))
-            batch = min(batch, max(SMALLEST_BATCH, largest))
+            values["batch_size"] = min(values["batch_size"], largest_batch(per_batch))
         if self.warmup_steps == "auto":
-            warmup = min(warmup, int(LONGEST_WARMUP * budget / (batch * self.accumulation)))
-        return self.model_copy(update={"batch_size": batch, "warmup_steps": warmup})
+            longest = int(LONGEST_WARMUP * per_batch / values["batch_size"])
+            values["warmup_steps"] = min(values["warmup_steps"], longest)
+        if self.unanswerable_weight == "auto" and not data.too_few_unanswerable:
+            values["unanswerable_weight"] = 1.0
+        return self.model_copy(update=values)

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from qa_models.config.fitting import Profile
 from qa_models.errors import InputError, reading
 from qa_models.files.checksums import verify
 from qa_models.files.storage import Stored, whole_folder
@@ -181,6 +182,11 @@ class Corpus:
     @property
     def vector_size(self) -> int:
         return self.vocabulary.vectors.shape[1]
+
+    @property
+    def profile(self) -> Profile:
+        shares = (float(np.mean(split.span[:, 0] == 0)) for split in (self.train, self.dev))
+        return Profile(len(self.train), *shares)
 
     @property
     def has_training_texts(self) -> bool:

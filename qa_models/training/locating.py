@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from qa_models.config import Config
+from qa_models.config.fitting import FITTED
 from qa_models.config.recipes import FITTED_EDITION, recipe
 from qa_models.config.start import Start
-from qa_models.config.training import FITTED
 from qa_models.errors import InputError
 from qa_models.training.checkpoint import CHECKPOINT, TRIALS, read_header
 
@@ -43,7 +43,7 @@ def starting_recipe(
         path = own_checkpoint(name)
         own = read_header(path).config if path else None
     if own and own.family == "word":
-        # Its batch and its warm-up were for another run.
+        # What was fitted to its own data and run is fitted again.
         further: dict[str, str] = {"pretraining": "none"} | (
             FITTED if edition >= FITTED_EDITION else {}
         )

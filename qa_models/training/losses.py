@@ -12,7 +12,7 @@ def answer_loss(config: TrainingConfig, spans: SpanDistribution, gold: Tensor) -
     loss = spans.nll(gold)
     if config.soft_loss_weight:
         loss = loss + config.soft_loss_weight * misplaced_words(spans.inside(), gold)
-    return (loss * torch.where(gold[:, 0] == 0, config.unanswerable_weight, 1)).mean()
+    return (loss * torch.where(gold[:, 0] == 0, config.in_effect("unanswerable_weight"), 1)).mean()
 
 
 def misplaced_words(inside: Tensor, gold: Tensor) -> Tensor:

@@ -35,7 +35,7 @@ class Trainer:
     """`start` is what `config.start_from` names."""
 
     def __init__(self, config: Config, corpus: Corpus, start: StartFile | None = None) -> None:
-        self.config = config = config.fitted_to(len(corpus.train))
+        self.config = config = config.fitted_to(corpus.profile)
         self.corpus, self.start = corpus, start
         self.device = best_device()
         self.bfloat16 = trains_in_bfloat16(config.precision, self.device)

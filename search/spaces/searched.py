@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Self
 
 from qa_models.config import Config
+from qa_models.config.fitting import Profile
 from qa_models.config.rules import ARCHITECTURE, CONDITIONAL, NEEDS, essence, lacking
 from qa_models.config.start import Start
 from qa_models.errors import InputError
@@ -27,7 +28,7 @@ class Space:
     first: tuple[Options, ...] = ()
     starts: Mapping[str, Start] = field(default_factory=dict)  # by name, once they are fetched
     chosen: Collection[str] = ()  # the options that the user set, as opposed to the recipe
-    questions: int | None = None  # in an epoch, once that is known
+    profile: Profile | None = None  # of the data, once that is known
 
     @classmethod
     def around(cls, base: Config, definition: Definition, fixed: Collection[str] = ()) -> Self:
@@ -52,7 +53,7 @@ class Space:
 
     def essence(self, cell: Options) -> Hashable:
         """Equal for cells that train the same model."""
-        return essence(self.config(cell), self.questions)
+        return essence(self.config(cell), self.profile)
 
     def start_names(self) -> list[str]:
         axis = self.axes.get("start_from")

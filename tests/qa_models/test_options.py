@@ -97,7 +97,7 @@ def test_an_option_changes_the_computation(corpus, name):
     values = [value for value in choices(name) if (name, value) not in INDIRECT.items()]
     values = values or [getattr(base, name), NUMBERS[name]]
     configs = [base.changed({name: value}) for value in values]
-    assert len({essence(config, len(corpus.train)) for config in configs}) == len(configs)
+    assert len({essence(config, corpus.profile) for config in configs}) == len(configs)
     results = torch.stack([prediction(config, corpus) for config in configs])
     assert results.isfinite().all()
     assert torch.pdist(results.flatten(1)).min() > 1e-5
@@ -122,4 +122,4 @@ def test_a_change_without_an_effect_is_known_as_such(corpus, name):
     changed = PLAIN.changed({name: IN_VAIN[name]})
     assert changed != PLAIN
     assert torch.equal(prediction(changed, corpus), prediction(PLAIN, corpus))
-    assert essence(changed, len(corpus.train)) == essence(PLAIN, len(corpus.train))
+    assert essence(changed, corpus.profile) == essence(PLAIN, corpus.profile)

@@ -1,5 +1,6 @@
 import json
 import resource
+from itertools import permutations
 
 import pytest
 from hypothesis import given
@@ -156,3 +157,9 @@ def test_scoring_a_small_file_takes_little_address_space(tmp_path):
         resource.setrlimit(resource.RLIMIT_AS, (500_000_000, 500_000_000))
 
     assert json.loads(scored(tmp_path, [CAT], ["cat"], preexec_fn=limit).stdout)["em"] == 100
+
+
+@pytest.mark.parametrize(("gold", "predicted"), [*permutations(["Zo\u00eb", "Zoe\u0308"])])
+def test_accents_that_saving_has_recomposed_still_match(tmp_path, gold, predicted):
+    row = {"context": f"by {gold}", "answers": [{"text": gold}]}
+    assert json.loads(scored(tmp_path, [row], [predicted]).stdout)["em"] == 100
