@@ -9,7 +9,7 @@ import optuna
 from optuna.trial import TrialState
 from ray.tune.search import Searcher
 
-from qa_models.config.rules import essence
+from qa_models.config.equivalence import essence
 from search.lineup import Job, Lineup
 from search.spaces.axes import Options
 from search.spaces.searched import Space

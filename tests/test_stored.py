@@ -1,6 +1,7 @@
 """What earlier releases wrote still opens, means the same, and can go on."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from qa_models.config.recipes import FIRST_EDITION, recipe
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
 from qa_models.evaluation.predictions import read_predictions
+from qa_models.files.storage import FORMAT
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint, OpenCheckpoint
 from qa_models.training.restoring import restore
 from qa_models.training.trial import Trial
@@ -87,10 +89,10 @@ def test_a_search_is_ensembled_again_and_extends(stored):
     assert "Members and weights" in report
 
 
-class TestFormat2:
-    @pytest.fixture
-    def stored(self, tmp_path):
-        return unpacked(2, tmp_path / "stored")
+class TestLaterFormats:
+    @pytest.fixture(params=range(2, FORMAT + 1))
+    def stored(self, request, tmp_path):
+        return unpacked(request.param, tmp_path / "stored")
 
     def test_checkpoints_predict_what_they_did(self, stored):
         corpus = Corpus(stored / "search" / "corpus")
@@ -102,6 +104,15 @@ class TestFormat2:
 
     def test_an_ensemble_of_both_families_answers_as_it_did(self, stored):
         assert_answers_as_submitted(stored / "search")
+
+    def test_its_members_are_ensembled_again_to_the_same_confidence(self, stored):
+        run(ENSEMBLE, "search", "--members", 1, 2, "word", cwd=stored)
+        models = [stored / "search" / name / "model" for name in ("ensemble-1", "ensemble")]
+        shutil.copy(models[0] / "model.json", models[1])  # for its threshold
+        texts = Corpus(stored / "search" / "corpus").texts("dev")
+        pairs = list(zip(texts.questions, texts.contexts, strict=False))
+        earlier, again = (list(Predictor(model).answers(pairs)) for model in models)
+        assert again == earlier
 
     def test_a_search_and_a_paused_encoder_go_on_without_their_source(self, stored):
         data = ["--data", "search/corpus"]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_args
 
 from qa_models.config.family import FamilyConfig
 from qa_models.config.fields import spelled
-from qa_models.config.fitting import FITTED, Profile
+from qa_models.config.fitting import FITTED
 from qa_models.config.model import ModelConfig
 from qa_models.config.training import TrainingConfig
 
@@ -150,20 +150,6 @@ def unsuited(before: Combination, after: Combination) -> list[str]:
         "weight_decay": before.optimizer in decoupled and after.optimizer not in decoupled,
     }
     return [name for name, changed in changes.items() if changed]
-
-
-def essence(config: Combination, data: Profile | None = None) -> frozenset[tuple[str, object]]:
-    """Equal for configurations that train the same model, on this `data` if it is known."""
-    config = config.fitted_to(data) if data else config
-    values = {name: config.in_effect(name) for name, _ in config if not lacking(name, config)}
-    values["learning_rate"] = values["learning_rate"] * values.pop("rate_scale"), config.sized_rate
-    if "end_encoder" in values:
-        values["end_encoder"] = config.end.kind
-    if data:
-        steps = config.budget(data.questions) / config.step_size
-        values["warmup_steps"] = max(1, values["warmup_steps"], values.pop("warmup_share") * steps)
-        values["ema_decay"] = config.ema_decay_at(steps + config.epochs)  # an epoch may end short
-    return frozenset(values.items())
 
 
 CONDITIONAL = [*(name for name in FAMILY_OF if name not in NEEDS), *NEEDS]

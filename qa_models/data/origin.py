@@ -19,7 +19,8 @@ class Origin(BaseModel, frozen=True):
     @classmethod
     def of(cls, data: str, run: Path) -> Self:
         relative = os.path.relpath(Path(data).resolve(), run.resolve())
-        return cls(given=data, relative=relative, digests=_digests(Path(data)))
+        given, relative = (os.fsencode(path).decode(errors="replace") for path in (data, relative))
+        return cls(given=given, relative=relative, digests=_digests(Path(data)))
 
     def notes(self, run: Path) -> list[str]:
         """What to tell a user who takes the run's questions for those in the files."""

@@ -44,10 +44,8 @@ def starting_recipe(
         own = read_header(path).config if path else None
     if own and own.family == "word":
         # What was fitted to its own data and run is fitted again.
-        further: dict[str, str] = {"pretraining": "none"} | (
-            FITTED if edition >= FITTED_EDITION else {}
-        )
-        config = recipe(chosen, edition) if chosen else own.changed(further)
+        own = own.changed(FITTED) if edition >= FITTED_EDITION else own
+        config = recipe(chosen, edition) if chosen else own.changed({"pretraining": "none"})
     elif (config := recipe(chosen or "pretrained", edition)).family == "word":
         raise InputError(
             f"{name} is not a word model, as the recipe {chosen} is; for an encoder, leave the "

@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import Self
 
 from qa_models.config import Config
+from qa_models.config.equivalence import essence
 from qa_models.config.fitting import Profile
-from qa_models.config.rules import ARCHITECTURE, CONDITIONAL, NEEDS, essence, lacking
+from qa_models.config.rules import ARCHITECTURE, CONDITIONAL, NEEDS, lacking
 from qa_models.config.start import Start
 from qa_models.errors import InputError
 from search.spaces.axes import Axis, Options, Value, plain

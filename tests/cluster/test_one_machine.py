@@ -57,7 +57,7 @@ def head(tmp_path):
 def test_a_search_starts_gpu_workers_and_they_go_afterwards(head):
     (head.home / "ray_bootstrap_config.yaml").write_text(json.dumps(CLOUD))
     (head.home / "shared").mkdir()
-    (head.home / "seeds.yaml").write_text("compare: [tiny]")
+    (head.home / "seeds.yaml").write_text("compare: [tiny]\nset: {batch_size: 32}")
     head.run(
         "cd spansearch; ray get-auth-token --generate; export RAY_AUTH_MODE=token; "
         "RAY_FAKE_CLUSTER=1 RAY_enable_autoscaler_v2=1 "

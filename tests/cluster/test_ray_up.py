@@ -20,7 +20,7 @@ from tests.support import read_rows
 
 CPU_NODE, GPU_NODE = '{"CPU": 2}', '{"CPU": 2, "GPU": 1}'
 ON_WORKERS = {f"{ADDRESSES[name]} GPU 0" for name in ("worker1", "worker2")}
-SEARCH = "qa-search --data demo --base tiny --address auto"
+SEARCH = "qa-search --data demo --base tiny --set batch_size=32 --address auto"
 STORED = f"{SEARCH} --storage s3://results/mine --cpus-per-trial 1"
 FETCH = (
     "from pathlib import Path; from search.cluster.store import Store; "
@@ -160,6 +160,10 @@ def test_the_submission_is_built_from_the_bucket(cluster):
     assert any(row["Predicted"] for row in rows)
     assert Predictor(run.folder).answer("Who?", "").text == ""
     assert "Members and weights" in (run.folder / "report.html").read_text(encoding="utf-8")
+
+    member = next(run.folder.glob(f"trials/*/{CHECKPOINT}")).parent.name
+    again = ray(f"exec 'qa-ensemble s3://results/mine/first --members {member}'")
+    assert "kept in s3://results/mine/first/ensemble-1" in cluster.laptop.run(again)
 
 
 def test_a_worker_without_a_hub_fine_tunes_an_encoder_that_only_the_head_has(cluster, encoders):

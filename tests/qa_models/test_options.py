@@ -7,8 +7,9 @@ import pytest
 import torch
 
 from qa_models.config import Config
+from qa_models.config.equivalence import essence
 from qa_models.config.family import FamilyConfig
-from qa_models.config.rules import DORMANT, choices, essence
+from qa_models.config.rules import DORMANT, choices
 from qa_models.models.word.batches import make_batch
 from qa_models.training.trainer import Trainer
 from tests.support import exactly, shrunk, trained

@@ -2,6 +2,7 @@ import json
 import shutil
 import sys
 import time
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,18 @@ def test_a_finalist_that_runs_slowly_shortens_the_later_ones(explored):
     second = next_cell()
     assert second["epochs"] == pytest.approx(4, rel=0.02)
     assert len({explored.plan.seed, first["seed"], second["seed"]}) == 3
+
+
+def test_with_no_time_left_a_finalist_trains_only_if_there_is_no_checkpoint(explored):
+    def cells():
+        return list(islice(finalists(explored, Clock(100, time.time() - 200), questions=1000), 1))
+
+    assert cells() == []
+    for number, record in explored.trials.items():
+        sampled = [e.model_copy(update={"sample": 500}) for e in record.progress.evaluations]
+        progress = record.progress.model_copy(update={"evaluations": tuple(sampled)})
+        explored.update(number, progress=progress)
+    assert [cell["epochs"] for cell in cells()] == [explored.plan.epochs]
 
 
 def test_confirm_is_refused(tmp_path):
