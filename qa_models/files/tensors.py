@@ -34,10 +34,11 @@ def write_tensors(
 class TensorFile:
     """Mapped, not read, so it stays as it was if the file is replaced or removed.
 
-    A tensor is checked when it is first read. Files of formats 1 and 2 have no checksums.
+    A tensor is checked when it is first read, unless the file is `trusted`. Files of formats 1
+    and 2 have no checksums.
     """
 
-    def __init__(self, path: Path, framework: str = "numpy") -> None:
+    def __init__(self, path: Path, framework: str = "numpy", *, trusted: bool = False) -> None:
         self.path = path
         with self._naming_damage():
             self._file: Any = safe_open(path, framework)
@@ -45,7 +46,7 @@ class TensorFile:
             stored = set(self._file.keys())
             self._names = sorted(stored - {_CHECKSUMS})
             self._unchecked: dict[str, int] = {}
-            if _CHECKSUMS in stored:
+            if _CHECKSUMS in stored and not trusted:
                 first, *rest = self._file.get_tensor(_CHECKSUMS).tolist()
                 if first != zlib.crc32(self._header.encode()) or len(rest) != len(self._names):
                     raise damaged(path)

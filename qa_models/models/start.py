@@ -22,13 +22,14 @@ _WEIGHTS, _FILES = "weights.", "files."
 class StartFile:
     path: Path
     record: Start
+    sound: bool = False  # whether this process has checked all of the file
 
     @classmethod
     def read(cls, path: Path) -> Self:
         """All of it is checked now, so that damage is found before any training."""
         file = TensorFile(path, "pt")
         file.check()
-        return cls(path, file.header(Start))
+        return cls(path, file.header(Start), sound=True)
 
     @classmethod
     def cached(cls, id: str) -> Self | None:
@@ -70,4 +71,4 @@ class StartFile:
         return StartFile(run / self.record.file, self.record)
 
     def _part(self, prefix: str) -> dict[str, Tensor]:
-        return TensorFile(self.path, "pt").tensors(prefix)
+        return TensorFile(self.path, "pt", trusted=self.sound).tensors(prefix)
