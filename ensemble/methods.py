@@ -10,7 +10,7 @@ from ensemble.earning import earned
 from ensemble.greedy import bagged, best_prefix, ranking
 from ensemble.groups import groups_of
 from ensemble.shortlist import Shortlist
-from ensemble.threshold import supported_threshold
+from ensemble.threshold import shrunk_threshold
 from qa_models.data.corpus import Floats, Ints
 from qa_models.evaluation.judge import Judge, Outcomes
 
@@ -83,6 +83,5 @@ class Chooser:
     def _selection(self, shares: dict[int, float], questions: Ints) -> Selection:
         weights = {member: share / sum(shares.values()) for member, share in shares.items()}
         outcomes = self.judge.outcomes(average((w, self.pool[m]) for m, w in weights.items()))
-        margin, gain = outcomes.spans.margin[questions], outcomes.gain[questions]
-        threshold = supported_threshold(margin, gain, self.group_of[questions])
+        threshold = shrunk_threshold(outcomes.spans.margin[questions], outcomes.gain[questions])
         return Selection(weights, threshold, outcomes)

@@ -17,7 +17,10 @@ LABELS: dict[Method, str] = {
     "single": "best single model",
 }
 HEADINGS = ("Method", "Models", "F1 as chosen", "Cross-fitted F1", "EM", "AvNA", "Lead over single")
-RULE = "By default, an ensemble is submitted only if the whole interval of its lead is above zero."
+RULE = (
+    "By default, an ensemble is submitted only if the whole interval of its lead is above zero. "
+    "--method overrides that."
+)
 CAVEAT = (
     "The search itself also saw dev, to stop trials and to keep checkpoints, and the best of these "
     "rows is picked on dev too. So even a cross-fitted score leans high."

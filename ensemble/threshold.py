@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemble.groups import interval
 from qa_models.data.corpus import Floats, Ints
 
 STEP, REACH = 0.1, 12
 THRESHOLDS = np.linspace(-REACH, REACH, round(2 * REACH / STEP) + 1).round(1)
 SOFTNESS = 0.5  # a margin this far above the threshold counts as 73% answered
 PULL = 100  # points, for the threshold's square; a question is worth up to 100
-WORTH_MOVING = 0.8  # F1 is so flat near its peak that a smaller move gains less than it risks
+NOISE = (
+    1  # how far the best threshold of a well-calibrated model strays with the choice of articles
+)
 
 
 def answered(margin: Floats, threshold: float | Floats) -> Floats:
@@ -38,15 +39,14 @@ def fit_threshold(margin: Floats, gain: Floats) -> Fit:
     return Fit(float(worth[best]), float(THRESHOLDS[best]))
 
 
-def supported_threshold(margin: Floats, gain: Floats, group_of: Ints) -> float:
-    """The same if it is far from zero and its gain over zero stands out from noise; or else zero.
+def shrunk_threshold(margin: Floats, gain: Floats) -> float:
+    """The same, but zero if it is within noise of that, and otherwise drawn towards it.
 
-    Articles differ in how much is unanswerable, so the evidence is a few groups and not thousands
-    of questions. Half of the interval's reach is about one standard error.
+    This is Breiman's garrote. Unlike a test that passes or fails it has no jump, at which the luck
+    of one article would decide.
     """
     best = fit_threshold(margin, gain).threshold
-    lead = interval(gain * (answered(margin, best) - answered(margin, 0)), group_of)
-    return best if abs(best) >= WORTH_MOVING and lead.low + lead.estimate > 0 else 0.0
+    return round(best - NOISE**2 / best, 2) if abs(best) > NOISE else 0.0
 
 
 def _nearest(margin: Floats) -> Ints:

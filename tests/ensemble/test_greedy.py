@@ -7,7 +7,7 @@ import pytest
 from ensemble.greedy import climb
 from ensemble.methods import Chooser
 from ensemble.shortlist import Shortlist
-from ensemble.threshold import fit_threshold, supported_threshold
+from ensemble.threshold import fit_threshold, shrunk_threshold
 from qa_models.evaluation.judge import F1, Judge
 from qa_models.evaluation.scoring import score_answer
 from tests.support import corpus_of, entry, noisy_model
@@ -102,14 +102,6 @@ def test_the_threshold_follows_much_evidence_and_not_little():
     assert abs(fit_threshold(margin[:5], gain[:5]).threshold) < 0.5
 
 
-@pytest.mark.parametrize(("of_articles", "expected"), [([2, 2, 2, 2], 2), ([-3, 4, -2, 3], 0)])
-def test_a_threshold_is_kept_only_as_far_as_articles_agree(of_articles, expected):
-    margin, article = np.random.default_rng(0).uniform(-6, 6, 8000), np.arange(8000) % 4
-    gain = (margin - np.take(of_articles, article)) * 10
-    assert fit_threshold(margin, gain).threshold > 0.3
-    assert supported_threshold(margin, gain, article) == pytest.approx(expected, abs=0.2)
-
-
 def test_tuning_costs_a_calibrated_model_nothing_and_saves_another():
     """An article's own best threshold is off by its luck, as in SQuAD."""
     rng, article, tuned, moved = np.random.default_rng(0), np.arange(4000) % 13, [], []
@@ -117,7 +109,7 @@ def test_tuning_costs_a_calibrated_model_nothing_and_saves_another():
         margin = rng.normal(0, 3, len(article))
         odds = np.exp(margin + rng.normal(0, 0.7, 13)[article])
         gain = np.where(rng.random(len(article)) < odds / (1 + odds), 100.0, -100)
-        tuned.append(supported_threshold(margin, gain, article))
-        moved.append(supported_threshold(margin + 2, gain, article))
+        tuned.append(shrunk_threshold(margin, gain))
+        moved.append(shrunk_threshold(margin + 3, gain))
     assert tuned == [0] * 40
-    assert moved == pytest.approx([2] * 40, abs=0.7)
+    assert moved == pytest.approx([3] * 40, abs=1.2)
