@@ -1,5 +1,8 @@
 # With --trials 1 and --confirm, what each of these parts is worth to `fast`.
 base: fast
+set:
+  batch_size: 64
+  warmup_steps: 200
 vary:
   sentence_features: [true, false]
   sentence_check: [true, false]

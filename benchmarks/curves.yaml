@@ -2,6 +2,9 @@
 base: tiny
 set:
   epochs: 0.25
+  batch_size: 32
+  warmup_steps: 20
+  unanswerable_weight: 1
 vary:
   contextual_encoder: [lstm, conv_transformer]
   convolution: [none, after_attention]

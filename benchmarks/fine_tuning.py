@@ -36,6 +36,7 @@ def by_hand(arguments: argparse.Namespace, seconds: float) -> _Row:
 def ours(arguments: argparse.Namespace, seconds: float) -> _Row:
     corpus, start = open_corpus(str(arguments.data), NO_VECTORS), fetch_start(arguments.encoder)
     config = RECIPE.changed({"start_from": arguments.encoder, "seed": arguments.seed})
+    config = config.fitted_to(corpus.profile)  # as in a search, the batch is the one that is timed
     probe, begun = Trainer(config, corpus, start), time.process_time()
     while not probe.steps or time.process_time() < begun + seconds / 12:
         probe.step()

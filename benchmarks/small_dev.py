@@ -1,0 +1,58 @@
+"""What choosing on a small dev gives on the rest of it: the default, against always ensembling.
+
+python -m benchmarks.small_dev runs/pool
+"""
+
+import argparse
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from ensemble.candidates import Pool, gather
+from ensemble.crossfit import cross_fit
+from ensemble.methods import Chooser, average
+from ensemble.results import results_of, supported
+from ensemble.select import MAX_MODELS, TOP
+from qa_models.data.corpus import Corpus, Floats
+from qa_models.evaluation.judge import F1, Judge
+
+SIZES, DRAWS = (100, 500, 2000), 10
+
+
+def one_draw(corpus: Corpus, pool: list[Floats], size: int, seed: int) -> dict[str, float]:
+    """Dev is about `size` questions on random paragraphs."""
+    dev, whole = corpus.dev, Judge(corpus)
+    place = np.random.default_rng(seed).permutation(len(dev.context_bounds))[dev.context_of]
+    small = place <= np.sort(place)[size]
+    tokens = np.repeat(small, dev.context_lengths)
+    chooser = Chooser(
+        [p[:, tokens] for p in pool], Judge(corpus, np.flatnonzero(small)), MAX_MODELS
+    )
+    choices = chooser.choose(np.arange(small.sum()))
+    default = supported(results_of(choices, cross_fit(chooser)))
+    f1 = {}
+    for method, selection in choices.selections.items():
+        outcomes = whole.outcomes(average((w, pool[m]) for m, w in selection.weights.items()))
+        f1[method] = float(outcomes.at(selection.threshold)[~small, F1].mean())
+    return {
+        "single": f1["single"],
+        "greedy": f1["greedy"],
+        "default": f1[default],
+        "its members": len(choices.selections[default].weights),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path, help="such as the folder of benchmarks.pool")
+    corpus, candidates = gather([parser.parse_args().run], TOP)
+    pool = list(Pool(candidates))
+    for size in SIZES:
+        draws = [one_draw(corpus, pool, size, seed) for seed in range(DRAWS)]
+        means = (f"{key} {fmean(draw[key] for draw in draws):.2f}" for key in draws[0])
+        print(f"{size} questions: {', '.join(means)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""Cross-fitted F1 of single checkpoints under each rule for the no-answer threshold.
+
+python -m benchmarks.thresholds runs/pool
+"""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from ensemble.candidates import gather
+from ensemble.crossfit import FOLDS
+from ensemble.groups import groups_of
+from ensemble.threshold import shrunk_threshold
+from qa_models.data.corpus import Floats, Ints
+from qa_models.evaluation.decoding import best_threshold
+from qa_models.evaluation.judge import Judge
+
+Rule = Callable[[Floats, Floats], float]
+RULES: dict[str, Rule] = {
+    "zero": lambda margin, gain: 0,
+    "the best on the other articles": best_threshold,
+    "ours": shrunk_threshold,
+}
+CHECKPOINTS, SHIFTS = 30, (0, 1, 2)
+
+
+def held_out_gain(rule: Rule, margin: Floats, gain: Floats, group_of: Ints) -> float:
+    others = (group_of % FOLDS != fold for fold in range(FOLDS))
+    thresholds = np.array([rule(margin[each], gain[each]) for each in others])
+    return float(np.mean(gain * (margin >= thresholds[group_of % FOLDS])))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path, help="such as the folder of benchmarks.pool")
+    corpus, candidates = gather([parser.parse_args().run], CHECKPOINTS)
+    judge, (_, group_of) = Judge(corpus), groups_of(corpus.dev)
+    outcomes = [judge.outcomes(candidate.dev_probabilities()) for candidate in candidates]
+    for name, rule in RULES.items():
+        for shift in SHIFTS:
+            gain = fmean(
+                held_out_gain(rule, each.spans.margin + move, each.gain, group_of)
+                for each in outcomes
+                for move in (-shift, shift)
+            )
+            print(f"{name}, margins moved by {shift}: F1 {judge.abstaining_f1 + gain:.2f}")
+
+
+if __name__ == "__main__":
+    main()
