@@ -45,7 +45,7 @@ def shrunk(name, **changes):
 
 def fine_tuning(folder, **changes):
     """A configuration for a tiny encoder, and its start."""
-    config = recipe("pretrained").changed({"start_from": str(folder), **changes})
+    config = recipe("pretrained").changed({"start_from": str(folder), "batch_size": 24, **changes})
     return config, fetch_start(str(folder))
 
 

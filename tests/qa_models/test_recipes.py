@@ -32,7 +32,7 @@ def test_a_recipe_learns_the_demo_and_its_checkpoint_predicts_the_same(demo, tmp
     assert trial.progress.best.f1 > goal
 
     checkpoint = Checkpoint.read(tmp_path / CHECKPOINT)
-    assert checkpoint.header.config == config
+    assert checkpoint.header.config == config.fitted_to(demo.profile)
     again = predict(restore(checkpoint), demo.inputs("dev"))
     np.testing.assert_allclose(again, checkpoint.dev_probabilities, atol=1e-6)
 

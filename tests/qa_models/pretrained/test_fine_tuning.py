@@ -38,7 +38,7 @@ def test_it_learns_and_its_checkpoint_predicts_the_same(corpus, encoders, tmp_pa
 @pytest.mark.parametrize("changes", [{}, {"ema_decay": 0.9, "dropout": 0.1, "frozen_layers": 1}])
 def test_a_resumed_trial_ends_as_an_uninterrupted_one(corpus, encoders, tmp_path, changes):
     config, start = fine_tuning(encoders(), epochs=0.06, excerpt_tokens=16, **changes)
-    first = Trial(config, corpus, tmp_path, milestones=[2], start=start)
+    first = Trial(config, corpus, tmp_path, milestones=[40], start=start)
     for _ in range(3):
         first.advance(seconds=0)
     first.save()
