@@ -11,8 +11,7 @@ from statistics import fmean
 import numpy as np
 
 from ensemble.candidates import gather
-from ensemble.crossfit import FOLDS
-from ensemble.groups import groups_of
+from ensemble.groups import FOLDS, groups_of
 from ensemble.threshold import shrunk_threshold
 from qa_models.data.corpus import Floats, Ints
 from qa_models.evaluation.decoding import best_threshold

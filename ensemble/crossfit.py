@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensemble.groups import Unit
+from ensemble.groups import FOLDS, Unit
 from ensemble.methods import Choices, Chooser, Method, Selection
 from qa_models.data.corpus import Floats, Ints
-
-FOLDS = 5
 
 
 @dataclass(frozen=True)

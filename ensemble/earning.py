@@ -15,7 +15,7 @@ NEAR = 3  # F1
 
 def earned(shortlist: Shortlist, shares: dict[int, float], group_of: Ints) -> dict[int, float]:
     """Without each weak member whose gain to the others could be noise, the most doubtful first."""
-    alone = [shortlist.fit(candidate).worth / len(group_of) for candidate in shortlist.chances]
+    alone = [worth / len(group_of) for worth in shortlist.worths]
     least = max(alone) - NEAR
 
     def points(members: list[int]) -> Floats:

@@ -16,7 +16,7 @@ _BETTER = 1e-3  # points; less is rounding
 
 def ranking(shortlist: Shortlist) -> list[int]:
     """The candidates, each on its own, best first."""
-    worths = [shortlist.fit(candidate).worth for candidate in shortlist.chances]
+    worths = shortlist.worths
     return sorted(range(len(worths)), key=lambda candidate: -worths[candidate])
 
 

@@ -7,16 +7,16 @@ import numpy as np
 from qa_models.data.corpus import Floats, Ints, Split
 from search.ablation.intervals import Interval, article_interval
 
-FEWEST_GROUPS = 5  # with fewer, an interval is too wide to decide anything
+FOLDS = 5  # of cross-fitting; with fewer groups, an interval is also too wide to decide anything
 Unit = Literal["article", "paragraph", "question"]
 
 
 def groups_of(split: Split) -> tuple[Unit, Ints]:
-    """The largest unit of which there are enough, and each question's group, numbered from 0."""
+    """The largest unit that fills the folds, and each question's group, numbered from 0."""
     larger: dict[Unit, Ints] = {"article": split.article_of, "paragraph": split.context_of}
     for unit, labels in larger.items():
         groups, group_of = np.unique(labels, return_inverse=True)
-        if len(groups) >= FEWEST_GROUPS:
+        if len(groups) >= FOLDS:
             return unit, group_of
     return "question", np.arange(len(split))
 

@@ -5,6 +5,7 @@ Shapes: M candidates, Q questions, K spans.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -48,6 +49,11 @@ class Shortlist:
 
     def among(self, questions: Ints) -> "Shortlist":
         return Shortlist(self.chances.take(questions, axis=2), self.gain[questions])
+
+    @cached_property
+    def worths(self) -> list[float]:
+        """Of each candidate on its own."""
+        return [self.fit(candidate).worth for candidate in self.chances]
 
     def fit(self, mixture: Floats) -> Fit:
         """`mixture` is [2, Q, 1 + K]. Its scale makes no difference."""

@@ -14,9 +14,7 @@ STEP, REACH = 0.1, 12
 THRESHOLDS = np.linspace(-REACH, REACH, round(2 * REACH / STEP) + 1).round(1)
 SOFTNESS = 0.5  # a margin this far above the threshold counts as 73% answered
 PULL = 100  # points, for the threshold's square; a question is worth up to 100
-NOISE = (
-    1  # how far the best threshold of a well-calibrated model strays with the choice of articles
-)
+NOISE = 1  # how far a well-calibrated model's best threshold strays with the articles
 
 
 def answered(margin: Floats, threshold: float | Floats) -> Floats:

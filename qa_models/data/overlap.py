@@ -7,9 +7,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from qa_models.data.corpus import OWN, Corpus, Ints, SplitName, Words
+from qa_models.data.corpus import OWN, Corpus, Ints, Split, SplitName, Words
 from qa_models.data.folding import folded
 from qa_models.data.windows import LONGEST_WHOLE, windows
 
@@ -25,16 +26,18 @@ class Overlap(BaseModel):
 
 def overlaps(scored: Corpus, trained: Sequence[Corpus]) -> dict[SplitName, Overlap]:
     """For each of `scored`'s dev and test that shares text with what was `trained` on."""
+    words = {corpus: _folded_words(corpus) for corpus in {scored, *trained}}
     asked: dict[str, list[tuple[_Folded, Ints]]] = defaultdict(list)  # by context
     for corpus in trained:
-        train = _Folded(corpus, "train")
+        train = _Folded(corpus.train, words[corpus])
         for context, questions in train.contexts():
             asked[context].append((train, questions))
 
     found = {}
     names: tuple[SplitName, ...] = ("dev", "test")
     for name in names:
-        split, shared, same = _Folded(scored, name), set[int](), set[int]()
+        split = _Folded(scored.inputs(name).split, words[scored])
+        shared, same = set[int](), set[int]()
         for context, questions in split.contexts():
             if context and context in asked:
                 seen = {train.question(n) for train, numbers in asked[context] for n in numbers}
@@ -61,11 +64,14 @@ def overlap_notes(found: dict[SplitName, Overlap]) -> list[str]:
     ]
 
 
+def _folded_words(corpus: Corpus) -> NDArray[np.object_]:
+    words = Words.read(corpus.folder / f"{OWN}.json").words
+    return np.array([folded(word) for word in words], object)
+
+
 class _Folded:
-    def __init__(self, corpus: Corpus, name: SplitName) -> None:
-        words = Words.read(corpus.folder / f"{OWN}.json").words
-        self._words = np.array([folded(word) for word in words], object)
-        self._split = corpus.inputs(name).split
+    def __init__(self, split: Split, words: NDArray[np.object_]) -> None:
+        self._split, self._words = split, words
 
     def contexts(self) -> list[tuple[str, Ints]]:
         """Each with its questions. A long one counts as the windows that training would keep."""

@@ -20,7 +20,7 @@ def seal(folder: Path, pattern: str = "*") -> None:
     _Checksums(crc32={path.name: checksum(path) for path in paths}).write(folder / CHECKSUMS)
 
 
-def verify(folder: Path, wanted: Callable[[str], bool] = lambda name: True) -> None:
+def verify(folder: Path, wanted: Callable[[str], bool]) -> None:
     """Refuse a file that has changed or gone since. Folders of formats 1 and 2 have no record."""
     if (folder / CHECKSUMS).exists():
         for name, expected in _Checksums.read(folder / CHECKSUMS).crc32.items():

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from ensemble.crossfit import FOLDS, cross_fit
+from ensemble.crossfit import cross_fit
+from ensemble.groups import FOLDS
 from ensemble.methods import Chooser, average
 from ensemble.results import results_of, supported
 from qa_models.data.corpus import Corpus
