@@ -79,12 +79,10 @@ def search(
             mirror.share_start(weights if mirror.store else weights.kept_in(folder))
             say(weights.record.describe(name))
         # Before anything is written, as a lower --keep may be what makes room.
-        run.plan = run.plan.model_copy(
-            update={
-                "keep": limits.keep or run.plan.keep,
-                "origin": request.origin or run.plan.origin,
-                "settings": request.settings,
-            }
+        run.amend(
+            keep=limits.keep or run.plan.keep,
+            origin=request.origin or run.plan.origin,
+            settings=request.settings,
         )
         sweep(run)
         run.mark_interrupted()

@@ -125,6 +125,11 @@ class Run:
     def update(self, number: int, **changes: object) -> None:
         self.record(self.trials[number].model_copy(update=changes))
 
+    def amend(self, **changes: object) -> None:
+        """Change the plan and its space, and write nothing yet."""
+        self.plan = self.plan.model_copy(update=changes)
+        self.space = self.plan.space_at(self.plan.epochs)
+
     def replan(self, **changes: object) -> None:
         self.plan = self.plan.model_copy(update=changes)
         self.plan.write(self.folder / PLAN)

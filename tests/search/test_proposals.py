@@ -154,6 +154,12 @@ def test_adadelta_is_tried_at_its_own_rate_unless_the_user_set_one(tmp_path):
     assert rate(settings={"learning_rate": "0.001"}) == 0.001
 
 
+def test_a_run_that_recorded_no_settings_takes_the_users_rate_as_it_resumes(tmp_path):
+    run = new_run(tmp_path, base=recipe("qanet"))
+    run.amend(settings={"learning_rate": "0.001"})
+    assert run.space.config(run.space.completed({"optimizer": "adadelta"})).learning_rate == 0.001
+
+
 def test_the_rungs_wait_for_pretraining_only_where_there_is_any(tmp_path):
     def first_rung(**fields):
         run = new_run(tmp_path, base=TINY.changed({"pretraining_share": 0.2}), **fields)
