@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from qa_models.errors import InputError
+from qa_models.runtime.slurm import job_cores
 
 # Ray would give its workers a niceness of 15, at which any other process starves them.
 WORKER_ENVIRONMENT = {"RAY_worker_niceness": "0"}
@@ -28,6 +29,7 @@ class Machine:
         cpus = int(get_num_cpus(override_docker_cpu_warning=True))
         if hasattr(os, "sched_getaffinity"):
             cpus = min(cpus, len(os.sched_getaffinity(0)))
+        cpus = min(cpus, job_cores() or cpus)
         gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
         return cls(max(1, cpus), gpus, get_system_memory())
 

@@ -1,12 +1,14 @@
 """What every command shares: one-line errors and exit codes."""
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Callable
 from typing import NoReturn
 
 from qa_models.errors import InputError, UnfinishedError, is_disk_full
+from qa_models.runtime.slurm import job_cores
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -40,6 +42,9 @@ def positive(text: str) -> int:
 def run(parser: Parser, job: Callable[[argparse.Namespace], int]) -> NoReturn:
     """Parse the command line, do the job, and exit with the code that its outcome calls for."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if cores := job_cores():  # before torch is imported, which would take all of the node's
+        for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
+            os.environ.setdefault(name, str(cores))
     try:
         code = job(parser.parse_args())
     except (InputError, OSError) as error:

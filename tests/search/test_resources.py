@@ -25,3 +25,9 @@ def test_the_machine_is_filled(machine, cpus, gpus, expected):
 def test_a_gpu_that_is_not_there_is_not_waited_for():
     with pytest.raises(InputError, match="finds 0 GPUs"):
         allocate(Machine(4, 0, 64 * GB), None, 0.5, GB)
+
+
+@pytest.mark.parametrize("name", ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"])
+def test_a_slurm_job_keeps_to_its_cores(monkeypatch, name):
+    monkeypatch.setenv(name, "1")
+    assert Machine.detect().cpus == 1
