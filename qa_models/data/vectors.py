@@ -1,11 +1,13 @@
-"""Reading word vectors in GloVe's text layout, from .txt, .gz or .zip."""
+"""Reading word vectors, in GloVe's text layout or in word2vec's binary one."""
 
 import gzip
 import io
+import re
 import zipfile
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
-from itertools import takewhile
+from functools import partial
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import IO
 
@@ -15,12 +17,42 @@ from numpy.typing import NDArray
 from qa_models.errors import InputError, reading
 
 Vector = NDArray[np.float16]
+_LONGEST_TOKEN = 1000  # bytes
 
 
 def read_vectors(path: Path, wanted: Container[str], first: int = 0) -> dict[str, Vector]:
     """The vectors of the `wanted` tokens and of the `first` rows. Every row's width is checked."""
-    if path.name.lower().removesuffix(".gz").endswith(".bin"):
-        raise InputError(f"{path} is a binary model; give its text form, a .vec or .txt file")
+    binary = path.name.lower().removesuffix(".gz").endswith(".bin")
+    vectors = (_binary if binary else _text)(path, wanted, first)
+    if not any(token in wanted and vector.any() for token, vector in vectors.items()):
+        raise InputError(f"{path} has no vector for any word of the data")
+    return vectors
+
+
+def _binary(path: Path, wanted: Container[str], first: int) -> dict[str, Vector]:
+    """After a line with the counts, each token is followed by a space and its 32-bit numbers."""
+    vectors: dict[str, Vector] = {}
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with reading(path), opener(path, "rb") as file:
+        if not (header := re.fullmatch(rb"(\d+) ([1-9]\d{0,4}) ?\r?\n", file.readline(40))):
+            raise InputError(
+                f"{path} is a binary model, but not in word2vec's layout; give its text form, a "
+                ".vec or .txt file"
+            )
+        rows, size = int(header[1]), 4 * int(header[2])
+        for number in range(1, rows + 1):
+            letters = b"".join(islice(iter(partial(file.read, 1), b" "), _LONGEST_TOKEN))
+            if len(values := file.read(size)) < size:
+                raise InputError(f"{path} is cut off in vector {number:,} of {rows:,}")
+            token = letters.lstrip(b"\n").decode(errors="replace")  # word2vec may cut a letter
+            if (number <= first or token in wanted) and token not in vectors:
+                vectors[token] = _halved(np.frombuffer(values, "<f4"), f"{path}, vector {number}")
+        if file.read(9).strip():
+            raise InputError(f"{path} goes on after the {rows:,} vectors that its first line says")
+    return vectors
+
+
+def _text(path: Path, wanted: Container[str], first: int) -> dict[str, Vector]:
     vectors: dict[str, Vector] = {}
     width = rows = 0
     promised_rows = None
@@ -49,8 +81,6 @@ def read_vectors(path: Path, wanted: Container[str], first: int = 0) -> dict[str
                 vectors[token] = _parse(values, f"{path}, line {number}")
     if promised_rows not in (None, rows):
         raise InputError(f"{path} has {rows} vectors, but its first line says {promised_rows}")
-    if not any(token in wanted and vector.any() for token, vector in vectors.items()):
-        raise InputError(f"{path} has no vector for any word of the data")
     return vectors
 
 
@@ -90,6 +120,10 @@ def _parse(values: str, place: str) -> Vector:
         vector = np.array(values.split(" "), dtype=np.float64)
     except ValueError as error:
         raise InputError(f"{place}: {error}") from None
+    return _halved(vector, place)
+
+
+def _halved(vector: NDArray[np.floating], place: str) -> Vector:
     if not (np.abs(vector) <= np.finfo(np.float16).max).all():
         raise InputError(f"{place}: a value is not finite, or is beyond 65504")
     return vector.astype(np.float16)

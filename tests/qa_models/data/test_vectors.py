@@ -1,6 +1,7 @@
 import gzip
 import zipfile
 
+import numpy as np
 import pytest
 
 from qa_models.data.vectors import read_vectors
@@ -80,3 +81,17 @@ def test_a_cut_off_archive_is_refused(tmp_path, name):
     path.write_bytes(path.read_bytes()[:-12])
     with pytest.raises(InputError, match="cut off"):
         read_vectors(path, {"the"})
+
+
+@pytest.mark.parametrize("end", [b"\n", b""])
+def test_word2vecs_binary_layout_may_have_spaces_and_line_ends_within_numbers(tmp_path, end):
+    rows = {"café": np.frombuffer(b"\0\0 @\0\0\n@", "<f4"), "the": np.float32([1, -2])}
+    raw = b"2 2\n" + b"".join(f"{w} ".encode() + v.tobytes() + end for w, v in rows.items())
+    for name, content in {"v.bin": raw, "v.bin.gz": gzip.compress(raw)}.items():
+        (tmp_path / name).write_bytes(content)
+        found = read_vectors(tmp_path / name, set(rows))
+        assert {w: v.tolist() for w, v in found.items()} == {"café": [2.5, 2.15625], "the": [1, -2]}
+    for content, message in [(raw[:-3], "cut off"), (raw + b"x", "goes on"), (raw[4:], "layout")]:
+        (tmp_path / "v.bin").write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            read_vectors(tmp_path / "v.bin", {"the"})
