@@ -15,8 +15,8 @@ from benchmarks.by_hand.answering import best_spans, f1_scores
 from benchmarks.by_hand.training import fine_tune
 from qa_models.config.recipes import recipe
 from qa_models.data.lexicon import NO_VECTORS
+from qa_models.data.questions import read_labelled
 from qa_models.data.sources import open_corpus
-from qa_models.data.squad import read_labelled
 from qa_models.evaluation.inference import predict
 from qa_models.evaluation.judge import Judge
 from qa_models.training.starts import fetch_start

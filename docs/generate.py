@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import get_args
 
 from qa_models.config import Config, listed
+from qa_models.config.answering import AnsweringConfig
 from qa_models.config.family import FamilyConfig
 from qa_models.config.fields import Options, spelled
-from qa_models.config.fitting import FITTED
 from qa_models.config.model import ModelConfig
 from qa_models.config.recipes import RECIPES
-from qa_models.config.rules import NEEDS, choices
+from qa_models.config.rules import NEEDS, NUMBER_OR_AUTO, choices
 from qa_models.config.training import TrainingConfig
 
 FOLDER = Path(__file__).parent
@@ -26,9 +26,9 @@ def _allowed(name: str) -> str:
     if named := choices(name):
         return ", ".join(f"`{spelled(choice)}`" for choice in named)
     field = Config.model_fields[name]
-    if name in FITTED:  # the limits are on one side of a union
+    if name in NUMBER_OR_AUTO:  # the limits are on one side of a union
         field = get_args(get_args(field.annotation)[0])[1]
-    return "`auto`, or " * (name in FITTED) + " ".join(
+    return "`auto`, or " * (name in NUMBER_OR_AUTO) + " ".join(
         f"{words} {spelled(getattr(limit, bound))}"
         for limit in field.metadata
         for bound, words in _BOUNDS.items()
@@ -64,6 +64,7 @@ def regenerated(page: str) -> str:
         "family options": _options(FamilyConfig),
         "model options": _options(ModelConfig),
         "training options": _options(TrainingConfig),
+        "answering options": _options(AnsweringConfig),
         "recipes": _recipes(),
     }
     return re.sub(

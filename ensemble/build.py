@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,15 +15,16 @@ from ensemble.methods import Chooser, Method, average
 from ensemble.predictor import open_model
 from ensemble.replacing import Replaced, swap_in
 from ensemble.report.section import section_of
-from ensemble.results import results_of, supported
+from ensemble.results import HeldOut, results_of, supported
 from ensemble.saved import Member, Summary, save_model
 from qa_models.cli.command import say
-from qa_models.data.corpus import Corpus
+from qa_models.data.corpus import Corpus, Inputs
 from qa_models.data.overlap import overlap_notes
 from qa_models.errors import InputError, UnfinishedError, writing
-from qa_models.evaluation.decoding import Spans, best_spans
+from qa_models.evaluation.decoding import answers_of
 from qa_models.evaluation.judge import Judge
 from qa_models.evaluation.predictions import submission
+from qa_models.evaluation.scoring import all_scores
 from qa_models.files.storage import locked, staging, write_whole
 from qa_models.training.checkpoint import OpenCheckpoint
 from qa_models.training.locating import MODEL_FOLDER
@@ -45,6 +46,7 @@ def build(
     max_models: int,
     method: Method | None = None,
     name_of: Callable[[Path, Path], str] = os.path.relpath,
+    threshold: float | None = None,
 ) -> Built:
     """Submit `method`'s ensemble, or by default the one that cross-fitting supports.
 
@@ -56,24 +58,36 @@ def build(
     changes = changed_data(run)
     with locked(run, ".ensemble.lock"), staging(run / ENSEMBLE) as new:
         say(f"Choosing among {len(candidates)} checkpoints.")
-        chooser = Chooser(Pool(candidates), Judge(corpus), max_models, listed=method == "members")
+        headers = [candidate.header for candidate in candidates]
+        longest = max(header.config.in_effect("longest_answer") for header in headers)
+        chooser = Chooser(
+            Pool(candidates),
+            Judge(corpus, longest=longest),
+            max_models,
+            listed=method == "members",
+            threshold=threshold,
+            start=next((n for n, h in enumerate(headers) if not h.evaluation.questions), None),
+        )
         choices, held_out = chooser.choose(np.arange(len(corpus.dev))), cross_fit(chooser)
         results = results_of(choices, held_out)
         method = method or supported(results)
         selection = choices.selections[method]
         chosen = [(w, Trained.of(candidates[n], corpus)) for n, w in selection.weights.items()]
         with writing(run / ENSEMBLE):
-            save_model(new / MODEL_FOLDER, chosen, selection.threshold)
+            save_model(new / MODEL_FOLDER, chosen, selection.threshold, longest)
         open_model(str(new / MODEL_FOLDER))  # as qa-predict will
         members = [member for _, member in chosen]
         overlap = overlap_of(members, corpus)
 
-        files = {"dev": _submission(corpus, "dev", selection.outcomes.spans, selection.threshold)}
+        dev, test = corpus.inputs("dev"), corpus.inputs("test")
+        mixture = average((w, chooser.pool[n]) for n, w in selection.weights.items())
+        answers = {"dev": answers_of(mixture, dev, longest, selection.threshold)}
+        files = {"dev": _submission(answers["dev"], dev)}
         if len(corpus.test):
             say(f"Answering {len(corpus.test):,} test questions with {len(chosen)} of them.")
-            probabilities = average((weight, member.on_test(corpus)) for weight, member in chosen)
-            spans = best_spans(probabilities, corpus.test.context_lengths)
-            files["test"] = _submission(corpus, "test", spans, selection.threshold)
+            mixture = average((weight, member.on_test(corpus)) for weight, member in chosen)
+            answers["test"] = answers_of(mixture, test, longest, selection.threshold)
+            files["test"] = _submission(answers["test"], test)
 
         estimate, single = results[method].cross_fitted, results["single"].cross_fitted
         summary = Summary(
@@ -86,6 +100,10 @@ def build(
                 for weight, member in chosen
             ],
             threshold=selection.threshold,
+            longest_answer=longest,
+            by_characters=dev.task.by_characters,
+            dev_submission=all_scores(answers["dev"], dev.texts.answers),
+            test=HeldOut.of(answers["test"], test) if corpus.test_is_labelled else None,
             questions=len(corpus.dev),
             dev=results[method].dev,
             cross_fitted=estimate.scores if estimate else None,
@@ -114,16 +132,8 @@ def _put_in_place(new: Path, run: Path, section: Section) -> Replaced | None:
         raise UnfinishedError(message) from error
 
 
-def _submission(
-    corpus: Corpus, name: Literal["dev", "test"], spans: Spans, threshold: float
-) -> bytes:
-    split, texts = corpus.dev if name == "dev" else corpus.test, corpus.texts(name)
-    places = spans.places(split, threshold)
-    answers = {
-        id: texts.contexts[context][slice(*place)] if place else ""
-        for id, context, place in zip(texts.ids, split.context_of, places, strict=True)
-    }
-    return submission(answers, texts.ids)
+def _submission(answers: Sequence[str], inputs: Inputs) -> bytes:
+    return submission(dict(zip(inputs.texts.ids, answers, strict=True)), inputs.texts.ids)
 
 
 def _member(weight: float, checkpoint: OpenCheckpoint, name: str) -> Member:

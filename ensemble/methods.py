@@ -12,9 +12,10 @@ from ensemble.groups import groups_of
 from ensemble.shortlist import Shortlist
 from ensemble.threshold import shrunk_threshold
 from qa_models.data.corpus import Floats, Ints
+from qa_models.data.task import NEVER
 from qa_models.evaluation.judge import Judge, Outcomes
 
-Method = Literal["members", "greedy", "top-k", "single"]
+Method = Literal["members", "greedy", "top-k", "single", "start"]
 Weights = dict[int, float]  # by position in the pool, heaviest first; they sum to 1
 LIGHTEST = 0.1  # of the heaviest member's weight; a lighter one is not worth its inference
 
@@ -44,14 +45,26 @@ def average(members: Iterable[tuple[float, Floats]]) -> Floats:
 
 
 class Chooser:
-    """With `listed`, the whole pool at equal weights takes the greedy ensemble's place."""
+    """With `listed`, the whole pool at equal weights takes the greedy ensemble's place.
+
+    A `threshold` is used as it is given. `start` is the candidate that was not trained here.
+    """
 
     def __init__(
-        self, pool: Sequence[Floats], judge: Judge, max_models: int, *, listed: bool = False
+        self,
+        pool: Sequence[Floats],
+        judge: Judge,
+        max_models: int,
+        *,
+        listed: bool = False,
+        threshold: float | None = None,
+        start: int | None = None,
     ) -> None:
         self.pool, self.judge = pool, judge
         self._max_models, self._listed = max_models, listed
-        self._shortlist = Shortlist.of(pool, judge)
+        self._start = start
+        self._threshold = NEVER if threshold is None and judge.threshold == NEVER else threshold
+        self._shortlist = Shortlist.of(pool, judge, self._threshold)
         self.unit, self.group_of = groups_of(judge.split)
 
     def choose(self, questions: Ints) -> Choices:
@@ -65,6 +78,8 @@ class Chooser:
             "top-k": self._selection(uniform, questions),
             "single": top[0],
         }
+        if self._start is not None:
+            controls["start"] = self._selection({self._start: 1}, questions)
         if self._listed:
             everyone = self._selection(dict.fromkeys(range(len(self.pool)), 1), questions)
             return Choices({"members": everyone, **controls}, {"top-k": top})
@@ -83,5 +98,6 @@ class Chooser:
     def _selection(self, shares: dict[int, float], questions: Ints) -> Selection:
         weights = {member: share / sum(shares.values()) for member, share in shares.items()}
         outcomes = self.judge.outcomes(average((w, self.pool[m]) for m, w in weights.items()))
-        threshold = shrunk_threshold(outcomes.spans.margin[questions], outcomes.gain[questions])
+        if (threshold := self._threshold) is None:
+            threshold = shrunk_threshold(outcomes.spans.margin[questions], outcomes.gain[questions])
         return Selection(weights, threshold, outcomes)

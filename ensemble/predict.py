@@ -8,8 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qa_models.cli.command import DONE, Once, Parser, run, say
-from qa_models.data.squad import Question, check_pair, read_questions
+from qa_models.cli.command import DONE, Once, Parser, positive, run, say
+from qa_models.cli.options import add_threshold_options
+from qa_models.data.questions import Contents, Question, check_pair
 from qa_models.errors import InputError, writing
 from qa_models.evaluation.predictions import LINE_KEYS, as_json, holds_only_predictions, submission
 from qa_models.files.storage import write_whole
@@ -28,11 +29,18 @@ def main() -> None:
         metavar="MODEL",
         help="RUN/ensemble/model, a folder of qa-search or qa-train, or a Hugging Face model",
     )
-    add("file", type=Path, nargs="?", metavar="FILE", help="questions: JSON, JSON Lines or Parquet")
+    add("file", type=Path, nargs="?", metavar="FILE", help="questions: CSV, TSV, JSON or Parquet")
     add("--context", action=Once, metavar="TEXT", help="with --question, in place of FILE")
     add("--question", action=Once, metavar="TEXT")
     add("--out", type=Path, metavar="FILE", help=".csv, .json or .jsonl (default: print .jsonl)")
     add("--bfloat16", action="store_true", help="faster, if the hardware has it, but less exact")
+    add_threshold_options(parser)
+    add(
+        "--passages",
+        type=lambda text: text if text == "all" else positive(text),
+        metavar="N|all",
+        help="how many to read of a long context (default: as in training)",
+    )
     run(parser, _predict)
 
 
@@ -45,7 +53,12 @@ def _predict(arguments: argparse.Namespace) -> int:
 
     from ensemble.predictor import Predictor
 
-    predictor = Predictor(arguments.model, bfloat16=arguments.bfloat16)
+    predictor = Predictor(
+        arguments.model,
+        bfloat16=arguments.bfloat16,
+        threshold=arguments.threshold,
+        passages=arguments.passages,
+    )
     answers = predictor.answers((q.text, q.context) for q in questions)
     shown = tqdm(answers, total=len(questions), unit="q", leave=False, disable=None)
     content = render(list(zip(questions, shown, strict=True)))
@@ -61,7 +74,10 @@ def _predict(arguments: argparse.Namespace) -> int:
 def _questions(arguments: argparse.Namespace) -> list[Question]:
     pair = arguments.question, arguments.context
     if arguments.file and pair == (None, None):
-        return read_questions(arguments.file)
+        contents = Contents.read(arguments.file)
+        for note in contents.notes():
+            say(note)
+        return contents.questions
     if arguments.file or None in pair:
         raise InputError("give either FILE, or both --context and --question (see --help)")
     check_pair(*pair, "the command line")

@@ -1,10 +1,11 @@
 """Answering new questions with a saved ensemble, or with one trained model."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,8 @@ from qa_models.data.encoding import (
     word_counts,
 )
 from qa_models.data.lexicon import load_lexicon, look_up
-from qa_models.data.squad import check_pair
+from qa_models.data.questions import check_pair
+from qa_models.data.task import NEVER, Task
 from qa_models.data.tokens import Tokenizer
 from qa_models.errors import InputError
 from qa_models.evaluation.decoding import best_spans, confidence
@@ -36,6 +38,8 @@ from qa_models.training.starts import fetch_start
 from search.records import ENSEMBLE
 
 CHUNK_CHARACTERS = 1_000_000  # read at a time, which keeps memory flat
+# How a model that was trained elsewhere is taken: as one that learned from SQuAD.
+_FOREIGN, _FOREIGN_LONGEST = Task(cutting="parts", token_width=5.3), 30
 
 
 class Answer(NamedTuple):
@@ -53,18 +57,42 @@ class _Member(NamedTuple):
     lexicon: Path | None  # the folder of a word model's vectors
 
 
+class _Opened(NamedTuple):
+    members: list[_Member]
+    task: Task
+    threshold: float
+    longest: int  # answer, in tokens
+
+
 class Predictor:
     """`folder` is an ensemble's `model/`, a search, one of its trials or a folder of `qa-train`; or
     the name or folder of a Hugging Face encoder that has an answering head.
 
     `bfloat16` is faster where the hardware has it, but its rounding changes a few close answers.
+    `threshold` or `always_answer` overrides when the model abstains, and `passages` how much it
+    reads of a long context.
     """
 
-    def __init__(self, folder: str | PathLike[str], *, bfloat16: bool = False) -> None:
+    def __init__(
+        self,
+        folder: str | PathLike[str],
+        *,
+        bfloat16: bool = False,
+        threshold: float | None = None,
+        always_answer: bool = False,
+        passages: int | Literal["all"] | None = None,
+    ) -> None:
+        if threshold is not None and (always_answer or math.isnan(threshold)):
+            raise InputError("give either a number as threshold, or always_answer")
+        if passages not in (None, "all") and not (isinstance(passages, int) and passages > 0):
+            raise InputError(f'passages must be a whole number above 0 or "all", not {passages!r}')
         self._bfloat16 = bfloat16
-        self._members, self._threshold = open_model(fspath(folder))
+        self._members, self._task, own, self._longest = open_model(fspath(folder))
+        self._threshold = NEVER if always_answer else own if threshold is None else threshold
+        for member in self._members if passages else ():
+            member.model.passages = None if passages == "all" else passages
         self._lexicons = {m.lexicon: load_lexicon(m.lexicon) for m in self._members if m.lexicon}
-        self._tokenizer = Tokenizer()
+        self._tokenizer = Tokenizer(self._task.cutting)
 
     def answer(self, question: str, context: str) -> Answer:
         return next(self.answers([(question, context)]))
@@ -87,7 +115,7 @@ class Predictor:
         words = [*RESERVED, *word_counts(examples)]
         split = make_split(examples, words)
         vocabulary = make_vocabulary(words, np.zeros((len(words), 0), np.float16))
-        bare = Inputs(split, vocabulary, lambda: make_texts(examples))
+        bare = Inputs(split, vocabulary, lambda: make_texts(examples), self._task)
         inputs = {
             k: bare.with_vectors(look_up(known, words)) for k, known in self._lexicons.items()
         }
@@ -95,30 +123,34 @@ class Predictor:
             (weight, predict(model, inputs[lexicon] if lexicon else bare, bfloat16=self._bfloat16))
             for weight, model, lexicon in self._members
         )
-        spans = best_spans(probabilities, split.context_lengths)
+        lengths, reach = split.context_lengths, bare.reach(self._longest)
+        spans = best_spans(probabilities, lengths, reach)
         places = spans.places(split, self._threshold)
-        chances = confidence(probabilities, split.context_lengths, spans, self._threshold).tolist()
+        chances = confidence(probabilities, lengths, spans, self._threshold, reach).tolist()
         for (_, context), place, chance in zip(pairs, places, chances, strict=True):
             start, end = place or (None, None)
             yield Answer(context[start:end] if place else "", start, end, chance)
 
 
-def open_model(name: str) -> tuple[list[_Member], float]:
-    """The members, and the threshold."""
+def open_model(name: str) -> _Opened:
     folder = Path(name)
     for place in (folder, folder / MODEL_FOLDER, folder / ENSEMBLE / MODEL_FOLDER):
         if (place / MODEL).is_file() and not (folder / CHECKPOINT).is_file():
             saved = SavedModel.read(place / MODEL)
-            return [_ours(w, place / file) for file, w in saved.weights.items()], saved.threshold
+            found = [(w, OpenCheckpoint(place / file)) for file, w in saved.weights.items()]
+            task = found[0][1].header.task
+            return _Opened([_ours(*x) for x in found], task, saved.threshold, saved.longest_answer)
     if path := own_checkpoint(name):
-        return [_ours(1, path)], 0
+        header = (checkpoint := OpenCheckpoint(path)).header
+        longest = header.config.in_effect("longest_answer")
+        return _Opened([_ours(1, checkpoint)], header.task, header.task.threshold, longest)
     start = fetch_start(name)
     if not start.record.has_head:
         raise InputError(f"{name} has no answering head; train one with qa-train --from")
-    model = build(recipe("pretrained"), 0, start).to(best_device())
-    return [_Member(1, model, None)], 0
+    model = build(recipe("pretrained").changed({"inner_edges": False}), 0, start).to(best_device())
+    return _Opened([_Member(1, model, None)], _FOREIGN, 0, _FOREIGN_LONGEST)
 
 
-def _ours(weight: float, path: Path) -> _Member:
-    trained = Trained.of(OpenCheckpoint(path))
+def _ours(weight: float, checkpoint: OpenCheckpoint) -> _Member:
+    trained = Trained.of(checkpoint)
     return _Member(weight, trained.model(), trained.lexicon)

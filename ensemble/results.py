@@ -1,13 +1,18 @@
 """Each method's scores, and the method that they support."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Self
 
+import numpy as np
 from pydantic import BaseModel
 
 from ensemble.crossfit import CrossFit
-from ensemble.groups import interval
+from ensemble.groups import Unit, groups_of, interval
 from ensemble.methods import Choices, Method
+from qa_models.data.corpus import Inputs
+from qa_models.data.task import NEVER
 from qa_models.evaluation.judge import F1, mean_scores
+from qa_models.evaluation.scoring import all_scores, described, score_answer
 from search.ablation.intervals import Interval
 
 LABELS: dict[Method, str] = {
@@ -15,6 +20,7 @@ LABELS: dict[Method, str] = {
     "greedy": "greedy ensemble",
     "top-k": "uniform top-k",
     "single": "best single model",
+    "start": "model as it came",
 }
 HEADINGS = ("Method", "Models", "F1 as chosen", "Cross-fitted F1", "EM", "AvNA", "Lead over single")
 RULE = (
@@ -53,6 +59,34 @@ class Result(BaseModel):
         ]
 
 
+class HeldOut(BaseModel):
+    """Of the submission, on a labelled test file."""
+
+    questions: int
+    scores: dict[str, float]
+    f1_interval: tuple[float, float]  # by characters, if dev's F1 is
+    unit: Unit
+
+    @classmethod
+    def of(cls, answers: Sequence[str], test: Inputs) -> Self:
+        pairs = zip(answers, test.texts.answers, strict=True)
+        f1 = [score_answer(*pair, by_characters=test.task.by_characters).f1 for pair in pairs]
+        unit, group_of = groups_of(test.split)
+        return cls(
+            questions=len(answers),
+            scores=all_scores(answers, test.texts.answers),
+            f1_interval=_within(interval(np.array(f1), group_of), 0, 100),
+            unit=unit,
+        )
+
+    def __str__(self) -> str:
+        low, high = self.f1_interval
+        return (
+            f"Held out: {described(self.scores)} on {self.questions:,} test questions, which had "
+            f"no say in any choice. F1's 95% interval over {self.unit}s is {low:.2f} to {high:.2f}."
+        )
+
+
 def results_of(choices: Choices, held_out: CrossFit | None) -> dict[Method, Result]:
     return {
         method: Result(
@@ -89,6 +123,10 @@ def supported(results: Mapping[Method, Result]) -> Method:
         if (estimate := result.cross_fitted) and estimate.lead_interval[0] > 0
     }
     return max(ahead, key=ahead.__getitem__, default="single")
+
+
+def abstention(threshold: float) -> str:
+    return "always answering" if threshold == NEVER else f"no-answer threshold {threshold:g}"
 
 
 def explanation(unit: str | None) -> str:

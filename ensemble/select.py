@@ -12,10 +12,11 @@ import argparse
 from typing import TYPE_CHECKING
 
 from qa_models.cli.command import DONE, Parser, positive, run
-from qa_models.cli.options import RUNS
+from qa_models.cli.options import RUNS, add_threshold_options
 from qa_models.errors import InputError
 
 if TYPE_CHECKING:
+    from ensemble.methods import Method
     from ensemble.replacing import Replaced
     from ensemble.saved import Summary
 
@@ -46,6 +47,7 @@ def main() -> None:
         metavar="MEMBER",
         help="average these with equal weights: trial numbers, checkpoints or their folders",
     )
+    add_threshold_options(parser)
     run(parser, _ensemble)
 
 
@@ -67,13 +69,14 @@ def _ensemble(arguments: argparse.Namespace) -> int:
 
     with Runs(arguments.runs or [str(default_run(members))]) as runs:
         first = runs.folders[0]
+        method: Method | None
         if members:
             corpus, candidates = gather_listed(first, members)
-            built = build(first, corpus, candidates, len(members), "members", runs.name_of)
+            most, method = len(members), "members"
         else:
             corpus, candidates = gather(runs.folders, arguments.top or TOP)
-            most = arguments.max_models or MAX_MODELS
-            built = build(first, corpus, candidates, most, arguments.method, runs.name_of)
+            most, method = arguments.max_models or MAX_MODELS, arguments.method
+        built = build(first, corpus, candidates, most, method, runs.name_of, arguments.threshold)
         runs.store_ensemble(built.replaced)
 
     _show(built.summary)
@@ -86,6 +89,8 @@ def _ensemble(arguments: argparse.Namespace) -> int:
     if built.replaced:
         place = f"{runs.first}/{built.replaced.folder.name}"
         print(f"The earlier ensemble is kept in {place}.{_against(built.replaced, built.summary)}")
+        if built.replaced.summary and built.replaced.summary.test:
+            print("Test has scored that one too. Choose by dev, or test is no longer held out.")
     for caution in built.summary.cautions:
         print(caution)
     return DONE
@@ -100,20 +105,26 @@ def _against(replaced: "Replaced", new: "Summary") -> str:
 
 
 def _show(summary: "Summary") -> None:
-    from ensemble.results import CAVEAT, HEADINGS, LABELS, RULE, explanation
+    from ensemble.results import CAVEAT, HEADINGS, LABELS, RULE, abstention, explanation
+    from qa_models.evaluation.scoring import described
 
-    print(f"{'Demo dev' if summary.demo else 'Dev'} scores on {summary.questions:,} questions:")
+    dev, unit = "Demo dev" if summary.demo else "Dev", " by characters" * summary.by_characters
+    print(f"{dev} scores{unit} on {summary.questions:,} questions:")
     rows = [HEADINGS, *(result.cells(method) for method, result in summary.methods.items())]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print(" ", "  ".join(map(str.ljust, row, widths)).rstrip())
     print(explanation(summary.cross_fitted_by), RULE, CAVEAT, sep="\n")
-    print(f"\nSubmitted: the {LABELS[summary.method]}, no-answer threshold {summary.threshold:g}")
+    print(f"\nSubmitted: the {LABELS[summary.method]}, {abstention(summary.threshold)}")
     for member in summary.members:
         print(
             f"  {member.weight:.2f} x {member.checkpoint}: {member.epochs:.2f} epochs, "
             f"tuned F1 {member.tuned_f1:.2f}"
         )
+    if summary.by_characters and summary.dev_submission:
+        print(f"On dev, by SQuAD's script: {described(summary.dev_submission)}")
+    if summary.test:
+        print(summary.test)
 
 
 if __name__ == "__main__":

@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from ensemble.threshold import Fit, answered, fit_threshold
-from qa_models.data.corpus import MAX_ANSWER_TOKENS, Floats, Ints
+from ensemble.threshold import REACH, Fit, answered, fit_threshold
+from qa_models.data.corpus import Floats, Ints
+from qa_models.evaluation.decoding import highest_within
 from qa_models.evaluation.judge import Judge
 
 SPANS = 32
@@ -25,9 +25,10 @@ class Shortlist:
 
     chances: Floats  # [M, 2, Q, 1 + K], of each span's start and of its end
     gain: Floats  # [Q, 1 + K], the F1 of giving it, less that of abstaining
+    threshold: float | None = None  # if it is not to be fitted
 
     @classmethod
-    def of(cls, pool: Sequence[Floats], judge: Judge) -> Self:
+    def of(cls, pool: Sequence[Floats], judge: Judge, threshold: float | None = None) -> Self:
         """The spans that any mixture could rate highest. No label has a say in which they are."""
         ceiling = np.zeros_like(pool[0])
         for probabilities in pool:
@@ -38,17 +39,17 @@ class Shortlist:
         gain = np.zeros(places.shape[1:], np.float32)
         for question, (null, length) in enumerate(zip(nulls, lengths, strict=True)):
             if length > 1:
-                best = _likeliest(ceiling[:, null + 1 : null + length], SPANS) + 1
+                best = _likeliest(ceiling[:, null + 1 : null + length], judge.reach[question]) + 1
                 places[:, question, 1:] = best
                 gain[question, 1:] = [judge.gain(question, *span) for span in best.T.tolist()]
         places += nulls[:, None]
         chances = np.empty((len(pool), *places.shape), np.float32)
         for row, (start, end) in zip(chances, pool, strict=True):
             row[0], row[1] = start[places[0]], end[places[1]]
-        return cls(chances, gain)
+        return cls(chances, gain, threshold)
 
     def among(self, questions: Ints) -> "Shortlist":
-        return Shortlist(self.chances.take(questions, axis=2), self.gain[questions])
+        return Shortlist(self.chances.take(questions, axis=2), self.gain[questions], self.threshold)
 
     @cached_property
     def worths(self) -> list[float]:
@@ -57,12 +58,12 @@ class Shortlist:
 
     def fit(self, mixture: Floats) -> Fit:
         """`mixture` is [2, Q, 1 + K]. Its scale makes no difference."""
-        return fit_threshold(*self._best_spans(mixture))
+        return fit_threshold(*self._best_spans(mixture), self.threshold)
 
     def points(self, mixture: Floats) -> Floats:
         """[Q], what it gains over abstaining at its own threshold."""
         margin, gain = self._best_spans(mixture)
-        return gain * answered(margin, fit_threshold(margin, gain).threshold)
+        return gain * answered(margin, min(self.fit(mixture).threshold, 2 * REACH))
 
     def _best_spans(self, mixture: Floats) -> tuple[Floats, Floats]:
         """The margin and the gain of each question's."""
@@ -74,15 +75,14 @@ class Shortlist:
         return margin, self.gain.take(best)
 
 
-def _likeliest(words: Floats, count: int) -> Ints:
-    """First and last words [2, count], best first. A short context repeats its spans."""
+def _likeliest(words: Floats, longest: int) -> Ints:
+    """First and last words [2, SPANS], best first. A short context repeats its spans."""
     start, end = words
-    within_reach = sliding_window_view(
-        np.append(end, np.zeros(MAX_ANSWER_TOKENS - 1)), MAX_ANSWER_TOKENS
-    )
-    products = (start[:, None] * within_reach).ravel()
-    count_here = min(count, len(products))
-    cells = np.sort(np.argpartition(-products, count_here - 1)[:count_here])
-    first, extra = np.divmod(cells[np.argsort(-products[cells], kind="stable")], MAX_ANSWER_TOKENS)
-    last = np.minimum(first + extra, len(end) - 1)
-    return np.stack([np.resize(first, count), np.resize(last, count)])
+    reach = np.minimum(longest, len(end) - np.arange(len(end)))
+    # None of the best spans can start anywhere else.
+    firsts = np.sort(np.argsort(-start * highest_within(end, reach), kind="stable")[:SPANS])
+    steps = np.arange(reach.max())
+    lasts = np.minimum(firsts[:, None] + steps, len(end) - 1)
+    products = np.where(steps < reach[firsts, None], start[firsts, None] * end[lasts], -1).ravel()
+    cells = np.argsort(-products, kind="stable")[:SPANS]
+    return np.stack([np.resize(x, SPANS) for x in (firsts[cells // len(steps)], lasts.take(cells))])

@@ -30,8 +30,10 @@ class Fit(NamedTuple):
     threshold: float
 
 
-def fit_threshold(margin: Floats, gain: Floats) -> Fit:
+def fit_threshold(margin: Floats, gain: Floats, fixed: float | None = None) -> Fit:
     """From each question's margin over no answer, and what answering gains over abstaining."""
+    if fixed is not None:
+        return Fit(float(gain @ answered(margin, min(fixed, 2 * REACH))), fixed)
     worth = _worth(np.bincount(_nearest(margin), gain, len(THRESHOLDS)).astype(float))
     best = worth.argmax()
     return Fit(float(worth[best]), float(THRESHOLDS[best]))

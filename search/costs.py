@@ -106,8 +106,9 @@ class Workload:
                     return False
             return True
 
-        epochs = most
-        while not fits(epochs) and epochs * self.search[0].epoch > seconds / 100:
+        epochs, first = most, self.search[0]
+        # However long an evaluation takes, some training has to go with it.
+        while not fits(epochs) and epochs * first.epoch > max(seconds / 100, first.evaluation / 10):
             epochs = float(f"{0.93 * epochs:.2g}")
         return epochs
 

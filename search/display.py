@@ -53,6 +53,7 @@ def leaderboard(run: Run) -> Table:
     """The running trials and the best of the others, best first."""
     running = [record for record in run.trials.values() if record.status == "running"]
     others = best_first(record for record in run.contenders if record.status != "running")
+    shown = [*best_first(running)[: 2 * ROWS], *others[: max(3, ROWS - len(running))]]
     table = Table(
         title=f"{run.dev.capitalize()} scores of each trial's best checkpoint",
         caption=tally(run) + f". {SAMPLED}" * any(map(is_sampled, run.contenders)),
@@ -63,9 +64,7 @@ def leaderboard(run: Run) -> Table:
     for name in ("trial", "status", "epochs", "score", "F1", "EM", "min"):
         table.add_column(name, justify="left" if name == "status" else "right", no_wrap=True)
     table.add_column("changes to the base", overflow="fold")
-    for record in best_first(
-        [*best_first(running)[: 2 * ROWS], *others[: max(3, ROWS - len(running))]]
-    ):
+    for record in best_first([*shown, *(start for start in run.starts if start not in shown)]):
         best = record.progress.best
         table.add_row(
             str(record.number),
@@ -94,6 +93,8 @@ def tally(run: Run) -> str:
 
 
 def changes(run: Run, record: TrialRecord) -> str:
+    if record.purpose == "start":
+        return f"{record.config.start_from} as it came"
     if isinstance(run.space, Recipes):
         return listed(record.options)
     return listed(record.config.differences(run.space.base)) or "none"

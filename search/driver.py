@@ -34,6 +34,7 @@ from search.publishing import Publisher
 from search.records import Purpose, Run
 from search.resources import Compute
 from search.rungs import dev_sample, rungs_for
+from search.spaces.axes import Options
 from search.spaces.searched import Space
 from search.supervisor import Supervisor
 from search.worker import STEP_SECONDS, Assignment, TrialWorker, cost_of
@@ -75,6 +76,8 @@ def search(
             slots = compute.allocation.slots
             _plan(request, corpus, limits, slots, lambda c: measure(c, starts)).write(folder / PLAN)
             run = Run(folder, mirror)
+        if not run.trials:
+            _add_starts(run)
         for name, weights in starts.items():
             mirror.share_start(weights if mirror.store else weights.kept_in(folder))
             say(weights.record.describe(name))
@@ -100,6 +103,15 @@ def search(
             run.mark_interrupted()
             publisher.publish_last()
     return run, start.interrupt.reason
+
+
+def _add_starts(run: Run) -> None:
+    """A trial with no budget for each start that already answers, which the others must beat."""
+    for name, start in run.plan.starts.items():
+        if start.has_head:
+            changes = {"start_from": name, "dropped_layers": 0}
+            options: Options = {"start_from": name} if "start_from" in run.space.columns else {}
+            run.add("start", options, run.space.base.changed(changes), budget=0)
 
 
 def _measure(
@@ -170,14 +182,16 @@ class _Start:
             self._confirm(space, limits, clock)
 
     def _explore(self, space: Space, limits: Limits, clock: Clock) -> None:
-        """No trial starts after its share of the time, but those under way go on to their end."""
+        """No trial starts that would lie mostly past its share of the time. Those under way end."""
 
         def enough() -> bool:
-            late = clock.limit is not None and clock.seconds > EXPLORATION_SHARE * clock.limit
+            begun = [*self.run.starts, *self.run.searched]
+            quickest = min((r.progress.seconds for r in begun if r.settled), default=0)
             return (
-                late
-                and len(self.run.searched) >= self.compute.slots()
-                and any(record.progress.best for record in self.run.searched)
+                clock.limit is not None
+                and clock.seconds + quickest / 2 > EXPLORATION_SHARE * clock.limit
+                and len(begun) >= max(self.compute.slots(), 1 + len(self.run.starts))
+                and any(record.progress.best for record in begun)
             )
 
         lineup = self._lineup("search", limits.trials, clock)
@@ -220,7 +234,7 @@ class _Start:
             """A short search needs only a score, to choose finalists by."""
             if purpose == "search" and self.run.plan.definition.finalists:
                 return not any(record.progress.best for record in self.run.searched)
-            return not self.run.has_checkpoint
+            return not self.run.has_trained
 
         def late() -> bool:
             alike = (r.progress for r in self.run.trials.values() if r.purpose == purpose)

@@ -71,7 +71,7 @@ def finalists(run: Run, clock: Clock, questions: int) -> Iterator[Options]:
             epochs = fitted_epochs(cost, most, clock.deadline - time.time())
             longest = max((finalist.config.epochs for finalist in earlier), default=0)
             if epochs < max(longest / SHORTEST, min(most / SHORTEST, SHORTEST * run.plan.epochs)):
-                if run.has_checkpoint or earlier:
+                if run.has_trained or earlier:
                     return
                 epochs = max(epochs, run.plan.epochs)  # or there would be nothing to ensemble
         yield record.options | {

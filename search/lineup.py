@@ -8,7 +8,6 @@ from typing import Any
 from ray.tune.search import Searcher
 
 from qa_models.config import Config
-from qa_models.training.progress import Progress
 from search.records import Purpose, Run, TrialRecord
 from search.spaces.axes import Options
 
@@ -39,6 +38,8 @@ class Lineup:
         self._room = math.inf if most_trials is None else most_trials - len(earlier)
         self.tried = {record.config for record in earlier}
         self.waiting = deque(record.number for record in earlier if not record.settled)
+        if purpose == "search":  # beside the first trials, so that no core waits for them
+            self.waiting.extendleft(r.number for r in reversed(run.starts) if not r.settled)
         self._running: dict[str, int] = {}  # our numbers, by Tune's trial id
 
     def suggest(self, trial_id: str, propose: Callable[[], Job | None]) -> Any:
@@ -56,11 +57,12 @@ class Lineup:
         else:
             self._room = 0
             return None if self._running else Searcher.FINISHED
-        self._running[trial_id], self._has_started = number, True
-        record = self.run.trials[number]
+        self._running[trial_id], record = number, self.run.trials[number]
+        self._has_started |= record.purpose != "start"
         return {
             "number": number,
             "config": record.config.model_dump_json(),
+            "as_it_came": record.purpose == "start",
             "deaths": record.deaths,
             "indispensable": indispensable,
             "evaluation_seconds": self._evaluation_seconds(record),
@@ -76,18 +78,10 @@ class Lineup:
         return max((r.progress.evaluation_seconds for r in alike), default=0)
 
     def _begin(self, options: Options, config: Config) -> int:
-        record = TrialRecord(
-            number=next(reversed(self.run.trials), 0) + 1,
-            purpose=self.purpose,
-            options=options,
-            config=config,
-            status="running",
-            progress=Progress(budget=config.budget(self._questions)),
-        )
-        self.run.record(record)
+        number = self.run.add(self.purpose, options, config, config.budget(self._questions))
         self.tried.add(config)
         self._room -= 1
-        return record.number
+        return number
 
 
 class InTurn(Searcher):

@@ -46,7 +46,7 @@ class Proposer(Searcher):
 
     def suggest(self, trial_id: str) -> Any:
         config = self._lineup.suggest(trial_id, partial(self._new_job, trial_id))
-        if isinstance(config, dict) and trial_id not in self._asked:
+        if isinstance(config, dict) and trial_id not in self._asked and not config["as_it_came"]:
             # So that TPE knows it to be running, and looks elsewhere.
             self.study.enqueue_trial(self._lineup.run.trials[config["number"]].options)
             self._ask(trial_id)
@@ -77,7 +77,9 @@ class Proposer(Searcher):
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
         """Optuna hears of a trial once, when it ends."""
-        record, trial = self._lineup.ended(trial_id), self._asked.pop(trial_id)
+        record, trial = self._lineup.ended(trial_id), self._asked.pop(trial_id, None)
+        if trial is None:  # a start, which was no proposal
+            return
         if not record.settled:
             self.study.tell(trial, state=TrialState.FAIL)
             return

@@ -17,7 +17,7 @@ from search.spaces.axes import Options
 RECORD, PRETRAINING = "trial.json", "pretraining"
 ENSEMBLE, SUMMARY, SECTION = "ensemble", "ensemble.json", "report.json"
 Status = Literal["running", "completed", "stopped", "diverged", "failed", "interrupted"]
-Purpose = Literal["search", "final", "confirm"]
+Purpose = Literal["start", "search", "final", "confirm"]
 
 
 class TrialRecord(Stored):
@@ -44,7 +44,7 @@ class TrialRecord(Stored):
     @property
     def epochs(self) -> float:
         """Trained so far."""
-        return self.config.epochs * self.progress.questions / self.progress.budget
+        return self.config.epochs * self.progress.questions / (self.progress.budget or 1)
 
     @property
     def cause(self) -> str:
@@ -87,13 +87,18 @@ class Run:
         return self._for("search")
 
     @property
+    def starts(self) -> list[TrialRecord]:
+        """Models that were only evaluated, as they came."""
+        return self._for("start")
+
+    @property
     def finalists(self) -> list[TrialRecord]:
         return self._for("final")
 
     @property
     def contenders(self) -> list[TrialRecord]:
         """The trials that are not `--confirm`'s."""
-        return self._for("search", "final")
+        return self._for("start", "search", "final")
 
     def _for(self, *purposes: Purpose) -> list[TrialRecord]:
         return [record for record in self.trials.values() if record.purpose in purposes]
@@ -101,6 +106,11 @@ class Run:
     @property
     def has_checkpoint(self) -> bool:
         return any(record.progress.has_checkpoint for record in self.trials.values())
+
+    @property
+    def has_trained(self) -> bool:
+        """Whether any checkpoint is more than a start."""
+        return any(r.progress.has_checkpoint and r.progress.budget for r in self.trials.values())
 
     @property
     def dev(self) -> str:
@@ -121,6 +131,19 @@ class Run:
             self.mirror.changed(folder / RECORD)
         if record.settled:
             self.mirror.remove(folder / STATE)
+
+    def add(self, purpose: Purpose, options: Options, config: Config, budget: int) -> int:
+        """A new trial's number."""
+        record = TrialRecord(
+            number=next(reversed(self.trials), 0) + 1,
+            purpose=purpose,
+            options=options,
+            config=config,
+            status="running",
+            progress=Progress(budget=budget),
+        )
+        self.record(record)
+        return record.number
 
     def update(self, number: int, **changes: object) -> None:
         self.record(self.trials[number].model_copy(update=changes))

@@ -126,6 +126,10 @@ class TrialWorker(tune.Trainable):
 
         It is better to be late than to lose the training, or to end a search with nothing.
         """
+        if self._job["as_it_came"]:
+            trial.as_it_came()
+            trial.progress = trial.progress.model_copy(update={"budget": 0})
+            return False
         deadline, progress = self._assignment.deadline, trial.progress
         left = float("inf") if deadline is None else deadline - time.time()
         evaluation = trial.evaluation_seconds

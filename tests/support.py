@@ -26,6 +26,7 @@ ROOT = Path(__file__).parents[1]
 SEARCH = [sys.executable, str(ROOT / "search" / "run.py")]
 ENSEMBLE = [sys.executable, str(ROOT / "ensemble" / "select.py")]
 TRAIN = [str(Path(sys.executable).with_name("qa-train"))]
+CHECK = [str(Path(sys.executable).with_name("qa-check"))]
 SCORE = [str(Path(sys.executable).with_name("qa-score"))]
 PREDICT = [str(Path(sys.executable).with_name("qa-predict"))]
 ALPHABET = " ".join(string.printable) + string.ascii_letters + string.digits

@@ -8,7 +8,18 @@ from itertools import chain
 import pytest
 
 from qa_models.config.recipes import RECIPES
-from tests.support import ENSEMBLE, PREDICT, ROOT, SCORE, SEARCH, TRAIN, refusal, run, snapshot
+from tests.support import (
+    CHECK,
+    ENSEMBLE,
+    PREDICT,
+    ROOT,
+    SCORE,
+    SEARCH,
+    TRAIN,
+    refusal,
+    run,
+    snapshot,
+)
 
 
 def imported(result):
@@ -21,7 +32,7 @@ def tracing():
     return os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
 
 
-@pytest.mark.parametrize("command", [SEARCH, ENSEMBLE, TRAIN, PREDICT, SCORE])
+@pytest.mark.parametrize("command", [SEARCH, ENSEMBLE, TRAIN, PREDICT, SCORE, CHECK])
 def test_help_imports_nothing_heavy(command, tracing):
     result = run(command, "--help", env=tracing)
     assert "usage: qa-" in result.stdout
@@ -49,6 +60,7 @@ def test_the_ensemble_script_does_not_hide_the_select_module():
         (TRAIN, ["--set", "modeling_encoder=qanet", "--set", "attention_heads=3"], "must divide"),
         (TRAIN, ["--set", "dropout"], "KEY=VALUE"),
         (TRAIN, ["--epochs", "nan"], "epochs: Input should be a finite number"),
+        (TRAIN, ["--dev-share", "20"], "between 0 and 1, such as 0.2"),
         (TRAIN, ["--data", "nowhere"], "nowhere: no such folder"),
         (TRAIN, ["--data", "a", "--data", "b"], "--data: given more than once"),
         (SEARCH, ["--from", "a/b", "--from", "a/c"], "--from: given more than once"),

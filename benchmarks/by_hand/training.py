@@ -18,8 +18,8 @@ from transformers import (
 )
 
 from benchmarks.by_hand.answering import windows
-from qa_models.data.labels import place_answer
-from qa_models.data.squad import Question
+from qa_models.data.labels import place_answers
+from qa_models.data.questions import Question
 from qa_models.runtime.hardware import best_device, has_bfloat16
 
 WARMUP_SHARE = 0.08
@@ -27,12 +27,14 @@ WARMUP_SHARE = 0.08
 
 def features(tokenizer: Any, questions: Sequence[Question]) -> list[dict[str, Any]]:
     """A window that lacks any part of the answer points at its first token."""
-    rows = []
+    rows, questions = [], place_answers(questions).questions
     for number, inputs, first, offsets in windows(tokenizer, questions):
-        place, start, end = place_answer(questions[number]), 0, 0
-        if place and offsets[0][0] <= place.start and place.end <= offsets[-1][1]:
-            start = first + sum(stop <= place.start for _, stop in offsets)
-            end = first + sum(begin < place.end for begin, _ in offsets) - 1
+        start = end = 0
+        for answer in questions[number].answers[:1]:
+            at = answer.answer_start
+            if at is not None and offsets[0][0] <= at <= offsets[-1][1] - len(answer.text):
+                start = first + sum(stop <= at for _, stop in offsets)
+                end = first + sum(begin < at + len(answer.text) for begin, _ in offsets) - 1
         rows.append({**inputs, "start_positions": start, "end_positions": end})
     return rows
 

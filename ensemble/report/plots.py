@@ -27,7 +27,7 @@ def score_against_size(choices: Choices, held_out: CrossFit | None) -> str:
 @styled
 def threshold_curve(selection: Selection) -> str:
     figure, axes = canvas(3.4, "No-answer threshold (higher abstains more)", "Dev score")
-    near = THRESHOLDS[abs(THRESHOLDS - selection.threshold) <= 6]
+    near = selection.threshold + THRESHOLDS[abs(THRESHOLDS) <= 6]
     curves = [selection.outcomes.at(threshold).mean(axis=0) for threshold in near]
     em, f1, avna = zip(*curves, strict=True)
     axes.plot(near, f1, color=BLUE, linewidth=2, label="F1")

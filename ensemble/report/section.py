@@ -10,6 +10,7 @@ from ensemble.saved import Summary
 from qa_models.config import Config, listed
 from qa_models.config.recipes import RECIPES
 from qa_models.data.corpus import Corpus
+from qa_models.data.task import NEVER
 from qa_models.evaluation.judge import F1
 from search.report.page import Section, templates
 
@@ -17,13 +18,13 @@ from search.report.page import Section, templates
 def section_of(
     summary: Summary, corpus: Corpus, chooser: Chooser, choices: Choices, held_out: CrossFit | None
 ) -> Section:
-    """Members are shown as they were trained, with a threshold of zero."""
+    """Members are shown as they were trained, with no threshold fitted."""
     texts, split, selection = corpus.texts("dev"), corpus.dev, choices.selections[summary.method]
     members = [chooser.judge.outcomes(chooser.pool[member]) for member in selection.weights]
     names = ["Ensemble", *(f"M{number}" for number in range(1, len(members) + 1))]
     places = [
         selection.outcomes.spans.places(split, selection.threshold),
-        *(member.spans.places(split, 0) for member in members),
+        *(member.spans.places(split, chooser.judge.threshold) for member in members),
     ]
     contexts = [texts.contexts[number] for number in split.context_of]
     answers = {"Gold": [gold[0] if gold else "" for gold in texts.answers]} | {
@@ -48,8 +49,10 @@ def section_of(
         names=names,
         recipes=[_nearest_recipe(member.config) for member in summary.members],
         sizes=plots.score_against_size(choices, held_out),
-        thresholds=plots.threshold_curve(selection),
-        groups=breakdown.groups(texts, selection.scores, [member.at(0) for member in members]),
+        thresholds=selection.threshold != NEVER and plots.threshold_curve(selection),
+        groups=breakdown.groups(
+            texts, selection.scores, [member.at(chooser.judge.threshold) for member in members]
+        ),
         habits={name: breakdown.habits(each, texts) for name, each in answers.items()},
         browsed={"names": names, "contexts": texts.contexts, "questions": questions},
     )

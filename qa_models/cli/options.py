@@ -1,10 +1,12 @@
-"""The options that `qa-train` and `qa-search` share."""
+"""The options that several commands share."""
 
 import argparse
+import math
 import shlex
 import shutil
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,16 +34,22 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data",
         action=Once,
-        metavar="DIR|demo",
-        help="a folder with train*, dev* and test* as JSON, JSON Lines or Parquet; a training "
-        "file alone; a prepared corpus; or the generated demo (default: download SQuAD 2.0)",
+        metavar="FILE|DIR|demo",
+        help="labelled questions as CSV, TSV, JSON, JSON Lines or Parquet; a folder with train*, "
+        "dev* and test*; a prepared corpus; or the generated demo (default: download SQuAD 2.0)",
+    )
+    parser.add_argument(
+        "--dev-share",
+        type=_share,
+        metavar="X",
+        help="the share to hold out if there is no dev file (default: 0.2, or less of many)",
     )
     parser.add_argument(
         "--vectors",
         action=Once,
         type=Path,
         metavar="FILE",
-        help="word vectors as text, .gz or .zip (default: download GloVe; --from needs none)",
+        help="word vectors as text or word2vec's .bin (default: download GloVe; --from needs none)",
     )
     parser.add_argument(
         "--out",
@@ -59,6 +67,38 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="set any configuration field; may be repeated",
     )
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a share between 0 and 1, such as 0.2, not {text!r}")
+
+
+def add_threshold_options(parser: argparse.ArgumentParser) -> None:
+    """Both set `threshold`."""
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument(
+        "--threshold",
+        type=_finite,
+        metavar="X",
+        help="answer if the log of the odds against no answer reaches this; higher abstains more",
+    )
+    either.add_argument(
+        "--always-answer",
+        action="store_const",
+        dest="threshold",
+        const=-math.inf,
+        help="give every question its best span",
+    )
+
+
+def _finite(text: str) -> float:
+    with suppress(ValueError):
+        if math.isfinite(float(text)):
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a number, such as -1.5, not {text!r}")
 
 
 def _setting(text: str) -> tuple[str, str]:
@@ -105,7 +145,7 @@ def open_data(
 ) -> "Corpus":
     from qa_models.training.starts import corpus_for
 
-    corpus = corpus_for(config, start, arguments.data, arguments.vectors, run)
+    corpus = corpus_for(config, start, arguments.data, arguments.vectors, run, arguments.dev_share)
     if arguments.vectors and config.start_from:
         say(f"--vectors is not read, as {config.start_from} needs none.")
     return corpus

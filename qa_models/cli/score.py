@@ -6,11 +6,11 @@ from pathlib import Path
 from unicodedata import normalize
 
 from qa_models.cli.command import DONE, Parser, run, say
-from qa_models.data.documents import suffix_of
-from qa_models.data.squad import Question, read_labelled
+from qa_models.data.questions import Contents, Question
+from qa_models.data.readers.documents import suffix_of
 from qa_models.errors import InputError
 from qa_models.evaluation.predictions import RETYPED, read_predictions
-from qa_models.evaluation.scoring import score_all
+from qa_models.evaluation.scoring import all_scores, described
 from qa_models.files.spreadsheet import answer_was_retyped, retyped_id
 
 
@@ -28,7 +28,8 @@ def main() -> None:
 
 
 def _score(arguments: argparse.Namespace) -> int:
-    gold = read_labelled(arguments.gold)
+    contents = Contents.read(arguments.gold).labelled()
+    gold = contents.questions
     predictions = read_predictions(arguments.predictions)
     if suffix_of(arguments.predictions) == ".csv":
         _refuse_retyped(arguments.predictions, predictions, gold)
@@ -44,20 +45,19 @@ def _score(arguments: argparse.Namespace) -> int:
             f"{len(missing):,} of {len(gold):,} questions have no prediction, such as "
             f"{missing[0]!r}; --only-predicted scores the other {len(scored):,}"
         )
+    for note in contents.notes():
+        say(note)
     if unknown := len(predictions) - len(scored):
         say(f"Ignored {unknown:,} predictions whose ids are not in {arguments.gold}.")
 
-    scores = score_all(
+    scores = all_scores(
         [_as_in(question.context, predictions[question.id]) for question in scored],
         [[answer.text for answer in question.answers] for question in scored],
     )
     if arguments.json:
-        print(json.dumps(scores._asdict() | {"questions": len(scored), "missing": len(missing)}))
+        print(json.dumps(scores | {"questions": len(scored), "missing": len(missing)}))
     else:
-        print(
-            f"EM {scores.em:.4f}, F1 {scores.f1:.4f}, AvNA {scores.avna:.4f} "
-            f"on {len(scored):,} of {len(gold):,} questions"
-        )
+        print(f"{described(scores, 4)} on {len(scored):,} of {len(gold):,} questions")
     return DONE
 
 

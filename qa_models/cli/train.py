@@ -25,6 +25,7 @@ from qa_models.errors import InputError
 from qa_models.files.storage import Stored, check_output_folder, locked
 
 if TYPE_CHECKING:
+    from qa_models.evaluation.judge import Evaluation
     from qa_models.training.trial import Trial
 
 MARKER = "train.json"
@@ -99,12 +100,28 @@ def _train(arguments: argparse.Namespace) -> int:
     if trial.progress.diverged:
         say("Training diverged: it blew up or collapsed. Try a lower learning_rate.")
     if best := trial.progress.best:
-        print(
-            f"{'Demo dev' if corpus.manifest.demo else 'Dev'} F1 {best.f1:.2f}, EM {best.em:.2f}, "
-            f"AvNA {best.avna:.2f} on {len(corpus.dev):,} questions, after {best.epochs:.3g} "
-            f"epochs (F1 {best.tuned_f1:.2f} with a threshold tuned on them)\nModel: {folder}"
-        )
+        _conclude(trial, best, folder)
     return FAILED if trial.progress.diverged else DONE
+
+
+def _conclude(trial: "Trial", best: "Evaluation", folder: Path) -> None:
+    corpus, first = trial.trainer.corpus, trial.progress.evaluations[0]
+    dev, task = "Demo dev" if corpus.manifest.demo else "Dev", corpus.manifest.task
+    if not first.questions:
+        kept = " Training did not beat that, so it is the model that is kept." * (best is first)
+        print(f"As it came: {dev.lower()} F1 {first.f1:.2f}, EM {first.em:.2f}.{kept}")
+    tuned = f" (F1 {best.tuned_f1:.2f} with a threshold tuned on them)" * (not task.always_answers)
+    print(
+        f"{dev} F1 {best.f1:.2f}, EM {best.em:.2f}{' by characters' * task.by_characters}, AvNA "
+        f"{best.avna:.2f} on {len(corpus.dev):,} questions, after {best.epochs:.3g} epochs{tuned}"
+    )
+    if corpus.test_is_labelled:
+        from qa_models.evaluation.scoring import described
+        from qa_models.training.held_out import held_out_scores
+
+        scores = described(held_out_scores(folder, corpus, trial.trainer.start))
+        print(f"Held out: {scores} on {len(corpus.test):,} test questions")
+    print(f"Model: {folder}")
 
 
 def _recipe(chosen: str | None, start: str | None, edition: int, known: dict[str, Start]) -> Config:
@@ -136,6 +153,8 @@ def _follow(trial: "Trial") -> None:
         f"{'bfloat16' if trainer.bfloat16 else 'float32'}, {trainer.config.step_size} questions "
         "a step."
     )
+    if trainer.start and trainer.start.record.answers_as(trainer.config):
+        trial.as_it_came()
     shown = 0
     with tqdm(
         total=trainer.budget, initial=trainer.seen, unit="q", leave=False, disable=None

@@ -22,3 +22,5 @@ class FamilyConfig(Options):
     """Layers at the bottom of an encoder that do not learn, which makes training faster."""
     frozen_embeddings: bool = True
     """Whether an encoder's tables of tokens and positions stay as they were."""
+    inner_edges: bool = False
+    """Let an encoder learn to start or end an answer inside one of its own tokens."""

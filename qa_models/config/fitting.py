@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from qa_models.config.answering import PAPERS_LONGEST
+
 IN_A_LONG_RUN = {"batch_size": 64, "warmup_steps": 200, "unanswerable_weight": 2.0}  # on SQuAD 2.0
 FITTED = dict.fromkeys(IN_A_LONG_RUN, "auto")
 LONGEST_WARMUP = 0.1  # of the steps
@@ -14,6 +16,7 @@ class Profile(NamedTuple):
     questions: int  # in an epoch
     training_unanswerable: float = 0  # shares of the questions
     dev_unanswerable: float = 0
+    longest_answer: int = PAPERS_LONGEST  # tokens
 
     @property
     def too_few_unanswerable(self) -> bool:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from qa_models.config import Config
+from qa_models.config.answering import USUALLY_READ
 from qa_models.config.fitting import FITTED
 from qa_models.errors import InputError
 
@@ -163,13 +164,17 @@ _FINE_TUNED = Config(
 )
 
 # A run records the edition of the recipes that it began with, and goes on with that one.
-FIRST_EDITION, FITTED_EDITION, EDITION = 1, 3, 3
+FIRST_EDITION, FITTED_EDITION, ANY_TEXT_EDITION, EDITION = 1, 3, 4, 4
+FOR_ANY_TEXT = {"longest_answer": "auto", "passages": USUALLY_READ}
 _SUPERSEDED = {
     ("fast", 1): _FIRST_FAST,
     ("fast", 2): _FAST,
+    ("fast", 3): _FAST.changed(FITTED),
     ("tiny", 1): _TINY,
     ("tiny", 2): _TINY,
+    ("tiny", 3): _TINY.changed(FITTED),
     ("pretrained", 2): _FINE_TUNED,
+    ("pretrained", 3): _FINE_TUNED.changed({"batch_size": "auto"}),
 }
 
 RECIPES = {
@@ -229,12 +234,16 @@ RECIPES = {
         _MODIFIED.changed({"activation": "gelu", "attention_highway": True}),
         Published(72.17, 61.54, 65.38, 95.25),
     ),
-    "fast": Recipe("Ours, for the best score per unit of compute", _FAST.changed(FITTED)),
+    "fast": Recipe(
+        "Ours, for the best score per unit of compute", _FAST.changed(FITTED | FOR_ANY_TEXT)
+    ),
     "pretrained": Recipe(
         "Ours, for fine-tuning the encoder that --from names",
-        _FINE_TUNED.changed({"batch_size": "auto"}),
+        _FINE_TUNED.changed({"batch_size": "auto", "inner_edges": True, **FOR_ANY_TEXT}),
     ),
-    "tiny": Recipe("A small relative of fast, for the demo and the tests", _TINY.changed(FITTED)),
+    "tiny": Recipe(
+        "A small relative of fast, for the demo and the tests", _TINY.changed(FITTED | FOR_ANY_TEXT)
+    ),
 }
 PUBLISHED = {name: entry.published for name, entry in RECIPES.items() if entry.published}
 

@@ -1,11 +1,12 @@
 """Which combinations of options make sense."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, Self, get_args
 
+from qa_models.config.answering import PAPERS_LONGEST, AnsweringConfig
 from qa_models.config.family import FamilyConfig
 from qa_models.config.fields import spelled
-from qa_models.config.fitting import FITTED
+from qa_models.config.fitting import FITTED, Profile
 from qa_models.config.model import ModelConfig
 from qa_models.config.training import TrainingConfig
 
@@ -13,7 +14,7 @@ ENCODER_RATE = 5e-5  # at the size of BERT-base
 ENCODER_BATCH = 24
 
 
-class Combination(TrainingConfig, ModelConfig, FamilyConfig):
+class Combination(AnsweringConfig, TrainingConfig, ModelConfig, FamilyConfig):
     """Values that are each valid, but are not yet known to fit together."""
 
     def in_effect(self, name: str) -> Any:
@@ -21,7 +22,13 @@ class Combination(TrainingConfig, ModelConfig, FamilyConfig):
             return ENCODER_RATE
         if name == "batch_size" and (self.family, self.batch_size) == ("pretrained", "auto"):
             return ENCODER_BATCH
+        if name == "longest_answer" and self.longest_answer == "auto":
+            return PAPERS_LONGEST
         return super().in_effect(name)
+
+    def fitted_to(self, data: Profile) -> Self:
+        longest = data.longest_answer if self.longest_answer == "auto" else self.longest_answer
+        return super().fitted_to(data).model_copy(update={"longest_answer": longest})
 
     @property
     def sized_rate(self) -> bool:
@@ -31,13 +38,16 @@ class Combination(TrainingConfig, ModelConfig, FamilyConfig):
         )
 
 
+NUMBER_OR_AUTO = (*FITTED, "longest_answer")
 ARCHITECTURE = [name for name in ModelConfig.model_fields if name != "dropout"]
 # The options that only one family has.
 FAMILY_OF = {
     **dict.fromkeys(
         [*ARCHITECTURE, "pretraining", "pretraining_share", "pretraining_rate"], "word"
     ),
-    **dict.fromkeys(["dropped_layers", "frozen_layers", "frozen_embeddings"], "pretrained"),
+    **dict.fromkeys(
+        ["dropped_layers", "frozen_layers", "frozen_embeddings", "inner_edges"], "pretrained"
+    ),
 }
 
 
@@ -162,7 +172,7 @@ def default(name: str) -> object:
 def choices(name: str) -> tuple[object, ...]:
     """Every value of an option that is a switch or a name; nothing for a number."""
     kind = Combination.model_fields[name].annotation
-    if name in FITTED:
+    if name in NUMBER_OR_AUTO:
         return ()
     if kind is bool:
         return (False, True)

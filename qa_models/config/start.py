@@ -36,6 +36,10 @@ class Start(Stored):
         warning = " It already answers questions: if it learned from dev's, scores will lean high."
         return f"Starting from {name}{revision}.{warning * self.has_head}"
 
+    def answers_as(self, config: Config) -> bool:
+        """Whether a model of this configuration can answer before any training."""
+        return self.has_head and not config.dropped_layers
+
     def check(self, config: Config) -> None:
         """Refuse options that these weights cannot serve."""
         for objection in self._objections(config):

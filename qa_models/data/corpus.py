@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from qa_models.config.fitting import Profile
+from qa_models.data.task import Task, longest_answer
 from qa_models.errors import InputError, reading
 from qa_models.files.checksums import verify
 from qa_models.files.storage import Stored, whole_folder
@@ -23,7 +24,6 @@ from qa_models.files.storage import Stored, whole_folder
 PADDING, NULL, FIRST_WORD = 0, 1, 2  # word ids
 WORD_CHARACTERS = 16
 ALPHABET = 512
-MAX_ANSWER_TOKENS = 15
 CORPUS, MANIFEST = "corpus", "corpus.json"
 OWN, COMMON = "vocabulary", "vocabulary.common"  # its words, and common ones that it lacks
 
@@ -84,6 +84,11 @@ class Split(_Arrays):
         """[questions]"""
         return np.diff(self.context_bounds)[self.context_of]
 
+    @property
+    def context_characters(self) -> Ints:
+        """[questions], up to the end of the last token"""
+        return self.context_offsets[self.context_bounds[self.context_of + 1] - 1, 1]
+
     @cached_property
     def question_lengths(self) -> Ints:
         """[questions]"""
@@ -134,6 +139,7 @@ class Inputs:
     split: Split
     vocabulary: Vocabulary
     read_texts: Callable[[], Texts]
+    task: Task = Task()  # noqa: RUF009  (it is frozen)
 
     @cached_property
     def texts(self) -> Texts:
@@ -143,8 +149,13 @@ class Inputs:
         return replace(self, vocabulary=replace(self.vocabulary, vectors=vectors))
 
     def only(self, questions: Ints) -> "Inputs":
-        return Inputs(
-            self.split.only(questions), self.vocabulary, lambda: self.texts.only(questions)
+        split = self.split.only(questions)
+        return replace(self, split=split, read_texts=lambda: self.texts.only(questions))
+
+    def reach(self, longest: int) -> Ints:
+        """[questions], the most tokens in an answer, for a model with this `longest` one."""
+        return self.task.reach(
+            longest, self.split.context_characters, self.split.context_lengths - 1
         )
 
 
@@ -163,6 +174,8 @@ class Manifest(Stored):
     notes: list[str] = Field(default_factory=list)  # what else the user should know
     training_words: int  # ids below this occur in training
     vector_coverage: float  # share of training tokens that have a vector
+    task: Task = Task()
+    test_is_labelled: bool | None = None  # if that was not recorded, its answers tell
 
 
 class Corpus:
@@ -185,8 +198,13 @@ class Corpus:
 
     @property
     def profile(self) -> Profile:
-        shares = (float(np.mean(split.span[:, 0] == 0)) for split in (self.train, self.dev))
-        return Profile(len(self.train), *shares)
+        training, dev = (float(np.mean(split.span[:, 0] == 0)) for split in (self.train, self.dev))
+        return Profile(len(self.train), training, dev, longest_answer(self.train.span))
+
+    @property
+    def test_is_labelled(self) -> bool:
+        recorded = self.manifest.test_is_labelled
+        return any(self.texts("test").answers) if recorded is None else recorded
 
     @property
     def has_training_texts(self) -> bool:
@@ -204,7 +222,8 @@ class Corpus:
         return Texts.read(self.folder / f"{name}.json")
 
     def inputs(self, name: SplitName) -> Inputs:
-        return Inputs(getattr(self, name), self.vocabulary, partial(self.texts, name))
+        texts = partial(self.texts, name)
+        return Inputs(getattr(self, name), self.vocabulary, texts, self.manifest.task)
 
     def kept_in(self, run: Path) -> "Corpus":
         """The run's own copy, made on first use, so that a run outlives the cache."""

@@ -1,49 +1,42 @@
 """From questions to tokenised examples, and from those to what training can use."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
+from random import Random
 
 from tqdm import tqdm
 
+from qa_models.config.answering import USUALLY_READ
 from qa_models.data.encoding import Example
 from qa_models.data.folding import folded
-from qa_models.data.labels import Place, place_answer
-from qa_models.data.squad import Question
+from qa_models.data.passages import Passages, is_long
+from qa_models.data.questions import Question
 from qa_models.data.tokens import Tokenizer, Tokens
-from qa_models.data.windows import LONGEST_WHOLE, windows
 
-MAX_TRAINING_QUESTION = 100  # tokens; it bounds the memory of a step. Dev and test are exempt.
+# A question past both is not trained on, which bounds a step's memory. Dev and test are exempt.
+MAX_QUESTION_TOKENS, MAX_QUESTION_CHARACTERS = 100, 400
 _NO_ANSWER = (0, 0)
 
 
-def tokenize(
-    questions: Sequence[Question], tokenizer: Tokenizer, name: str
-) -> tuple[list[Example], list[str]]:
-    """An example for each question, and notes on the answers that were not where they should be."""
-    context_of = cache(tokenizer)
-    examples, repaired, lost = [], [], []
-    for question in tqdm(questions, f"Tokenising {name}", leave=False, disable=None):
-        context, place = context_of(question.context), place_answer(question)
-        span = _span(context, place) if question.answers else _NO_ANSWER
+def tokenize(questions: Sequence[Question], tokenizer: Tokenizer) -> list[Example]:
+    """An example for each question, whose answers have been placed."""
+    context_of, examples = cache(tokenizer), []
+    for question in tqdm(questions, "Tokenising", leave=False, disable=None):
+        context = context_of(question.context)
+        span = _span(context, question) if question.answers else _NO_ANSWER
         examples.append(Example(tokenizer(question.text), context, span, question.article))
-        if span is None:
-            lost.append(question.id)
-        elif place and place.repaired:
-            repaired.append(question.id)
-    outcomes = {"repaired": repaired, "not repaired, as the text is absent or repeated,": lost}
-    return examples, [
-        f"In {name}, a wrong answer_start was {outcome} for {len(ids):,} of {len(questions):,} "
-        f"questions, such as {ids[0]!r}."
-        for outcome, ids in outcomes.items()
-        if ids
-    ]
+    return examples
 
 
-def _span(context: Tokens, place: Place | None) -> tuple[int, int] | None:
-    tokens = place and context.overlapping(place.start, place.end)
-    return (tokens[0] + 1, tokens[-1] + 1) if tokens else None  # position 0 is NULL
+def _span(context: Tokens, question: Question) -> tuple[int, int] | None:
+    """Of the first answer that is in the context."""
+    for answer in question.answers:
+        if (start := answer.answer_start) is not None:
+            tokens = context.overlapping(start, start + len(answer.text))
+            return tokens[0] + 1, tokens[-1] + 1  # position 0 is NULL
+    return None
 
 
 def fit_for_training(
@@ -62,8 +55,9 @@ def fit_for_training(
             return "with an answer that cannot be placed"
         if not example.context.words:
             return "with an empty context"
-        if len(example.question.words) > MAX_TRAINING_QUESTION:
-            return f"with a question of over {MAX_TRAINING_QUESTION} tokens"
+        tokens, characters = len(example.question.words), len(question.text.strip())
+        if tokens > MAX_QUESTION_TOKENS and characters > MAX_QUESTION_CHARACTERS:
+            return f"with a question of over {MAX_QUESTION_TOKENS} tokens"
         return None
 
     objections = list(map(objection, questions, examples))
@@ -71,31 +65,35 @@ def fit_for_training(
     return kept, dict(Counter(filter(None, objections)))
 
 
-def in_windows(examples: Sequence[Example]) -> list[Example]:
-    """Of a long context, keep the answer's window and the most tempting one without the answer.
-
-    Prediction reads every window, so a model has to learn to find nothing in most of them.
+def in_passages(examples: Sequence[Example], size: int) -> Iterator[Example]:
+    """Of a long context, keep the answer's passage, and two that will be read but lack the answer:
+    the most tempting, and one at random. A model has to learn to find nothing in those.
     """
-    parts: dict[str, list[tuple[Tokens, set[str]]]] = {}
-    cut = []
+    passages_of, rng = lru_cache(maxsize=1024)(Passages), Random(0)
     for example in examples:
         context, (first, last) = example.context, example.span or _NO_ANSWER
-        if len(context.words) <= LONGEST_WHOLE:
-            cut.append(example)
+        if not is_long(len(context.text), size):
+            yield example
             continue
-        layout = windows(len(context.words))
-        if context.text not in parts:
-            pieces = [context.part(window.read) for window in layout]
-            parts[context.text] = [(p, set(map(str.lower, p.words))) for p in pieces]
-        asked, empty = set(map(str.lower, example.question.words)), []
-        for window, (part, words) in zip(layout, parts[context.text], strict=True):
-            start, stop = window.read.start, window.read.stop
-            if first - 1 in window.core:
-                span = first - start, min(last, stop) - start
-                cut.append(replace(example, context=part, span=span))
-            elif last <= start or first > stop:
-                empty.append((len(asked & words), part))
-        if empty:
-            _, tempting = max(empty, key=lambda pair: pair[0])
-            cut.append(replace(example, context=tempting, span=_NO_ANSWER))
-    return cut
+        passages, answer = passages_of(context.text, size), context.between(first, last)
+        ranked = (passages.places[n] for n in passages.best_first(example.question.text))
+        holding, empty = None, list[range]()
+        for start, end in ranked:
+            part = context.overlapping(start, end)
+            if part.start < first <= last <= part.stop:
+                holding = holding or part
+            elif part and (last <= part.start or first > part.stop):
+                empty += [part] * (not answer or answer not in context.text[start:end])
+            if len(empty) >= USUALLY_READ and (holding or not first):
+                break
+        if first:
+            part = holding or _around(context, first, last, size // 4)
+            span = first - part.start, last - part.start
+            yield replace(example, context=context.part(part), span=span)
+        others = empty[1:USUALLY_READ]
+        for part in [*empty[:1], *rng.sample(others, min(1, len(others)))]:
+            yield replace(example, context=context.part(part), span=_NO_ANSWER)
+
+
+def _around(context: Tokens, first: int, last: int, margin: int) -> range:
+    return context.overlapping(context.starts[first - 1] - margin, context.ends[last - 1] + margin)

@@ -47,7 +47,10 @@ def priorities(
     priority = np.take_along_axis(likeness, sentence, axis=1) + places / _CERTAIN
 
     first, last = np.take_along_axis(sentence, span, axis=1).T[..., None]
-    distance = np.maximum(span[:, :1] - places, places - span[:, 1:]).clip(min=0)
+    # Of a sentence that is too long, the answer should not always be the middle.
+    before = rng.uniform(0.1, 0.9, (len(span), 1))
+    distance = np.maximum(span[:, :1] - places, 0) / before
+    distance += np.maximum(places - span[:, 1:], 0) / (1 - before)
     around = (first <= sentence) & (sentence <= last)
     priority = np.where(around, _CERTAIN - distance - places / length, priority)
     priority[:, 0], priority[context == PADDING] = np.inf, -np.inf

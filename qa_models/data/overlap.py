@@ -4,7 +4,7 @@ It goes by the stored tokens, so it holds for a corpus of any release, and betwe
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,8 @@ from pydantic import BaseModel
 
 from qa_models.data.corpus import OWN, Corpus, Ints, Split, SplitName, Words
 from qa_models.data.folding import folded
-from qa_models.data.windows import LONGEST_WHOLE, windows
+
+_OPENING = 100  # letters and digits, by which a passage is found in a longer context
 
 
 class Overlap(BaseModel):
@@ -33,13 +34,17 @@ def overlaps(scored: Corpus, trained: Sequence[Corpus]) -> dict[SplitName, Overl
         for context, questions in train.contexts():
             asked[context].append((train, questions))
 
+    openings: dict[str, list[str]] = defaultdict(list)
+    for context in asked:
+        openings[context[:_OPENING]] += [context] * (len(context) >= _OPENING)
+
     found = {}
     names: tuple[SplitName, ...] = ("dev", "test")
     for name in names:
         split = _Folded(scored.inputs(name).split, words[scored])
         shared, same = set[int](), set[int]()
-        for context, questions in split.contexts():
-            if context and context in asked:
+        for whole, questions in split.contexts():
+            for context in filter(None, asked.keys() & {whole, *_parts(whole, openings)}):
                 seen = {train.question(n) for train, numbers in asked[context] for n in numbers}
                 shared.update(questions)
                 same.update(n for n in questions if split.question(n) in seen)
@@ -64,6 +69,14 @@ def overlap_notes(found: dict[SplitName, Overlap]) -> list[str]:
     ]
 
 
+def _parts(whole: str, openings: Mapping[str, list[str]]) -> Iterator[str]:
+    """The training contexts that lie within it, as the passages of a long one do."""
+    for start in range(len(whole) - _OPENING + 1):
+        for context in openings.get(whole[start : start + _OPENING], ()):
+            if whole.startswith(context, start):
+                yield context
+
+
 def _folded_words(corpus: Corpus) -> NDArray[np.object_]:
     words = Words.read(corpus.folder / f"{OWN}.json").words
     return np.array([folded(word) for word in words], object)
@@ -74,15 +87,13 @@ class _Folded:
         self._split, self._words = split, words
 
     def contexts(self) -> list[tuple[str, Ints]]:
-        """Each with its questions. A long one counts as the windows that training would keep."""
+        """Each with its questions."""
         split, found = self._split, []
         order = np.argsort(split.context_of, kind="stable")
         numbers, firsts = np.unique(split.context_of[order], return_index=True)
         for number, questions in zip(numbers, np.split(order, firsts)[1:], strict=True):
             ids = split.context_words[slice(*split.context_bounds[number : number + 2])][1:]
-            long = len(ids) > LONGEST_WHOLE
-            parts = [ids[window.read] for window in windows(len(ids))] if long else [ids]
-            found += [("".join(self._words[part]), questions) for part in parts]
+            found.append(("".join(self._words[ids]), questions))
         return found
 
     def question(self, number: int) -> str:

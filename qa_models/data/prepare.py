@@ -1,5 +1,6 @@
 """Turning files of questions and word vectors into a corpus."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -23,14 +24,23 @@ from qa_models.data.encoding import (
     make_vocabulary,
     word_counts,
 )
-from qa_models.data.examples import fit_for_training, in_windows, tokenize
-from qa_models.data.lexicon import COMMON_WORDS, Borrowed, load_lexicon, look_up, save_vectors
+from qa_models.data.examples import fit_for_training, in_passages, tokenize
+from qa_models.data.findings import File, Findings
+from qa_models.data.lexicon import (
+    COMMON_WORDS,
+    NO_VECTORS,
+    Borrowed,
+    load_lexicon,
+    look_up,
+    save_vectors,
+)
 from qa_models.data.overlap import overlap_notes, overlaps
-from qa_models.data.splits import SourceFiles, read_splits
-from qa_models.data.squad import Question
+from qa_models.data.questions import Question
+from qa_models.data.settling import settle
+from qa_models.data.splits import SourceFiles, divide, read_files
+from qa_models.data.task import Task, longest_answer
 from qa_models.data.tokens import Tokenizer
 from qa_models.data.vectors import Vector, read_vectors
-from qa_models.data.windows import LONGEST_WHOLE
 from qa_models.errors import InputError
 from qa_models.files.checksums import seal
 from qa_models.files.storage import digest
@@ -38,24 +48,26 @@ from qa_models.files.storage import digest
 
 def prepare(files: SourceFiles, folder: Path, *, source: str, demo: bool) -> None:
     """Write the corpus of `files` into the empty `folder`."""
-    questions, notes = read_splits(files)
-    tokenizer = Tokenizer()
-    splits: dict[SplitName, list[Example]] = {}
-    for name, found in questions.items():
-        splits[name], repairs = tokenize(found, tokenizer, name)
-        notes += repairs
+    read = read_files(files)
+    questions, advice = divide(read, files.dev_share)
+    for_encoder = files.vectors == NO_VECTORS
+    task, examples = settle(questions["train"], questions["dev"], whole_words=not for_encoder)
+    tokenizer = Tokenizer(task.cutting)
+    splits = {n: examples if n == "train" else tokenize(q, tokenizer) for n, q in questions.items()}
     kept, left_out = fit_for_training(
-        questions["train"], splits["train"], held_out=questions["dev"] + questions["test"]
+        questions["train"], examples, held_out=questions["dev"] + questions["test"]
     )
     if not kept:
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
         raise InputError(f"{files.train[0]} has no question to train on: {reasons}")
-    if long := sum(len(example.context.words) > LONGEST_WHOLE for example in kept):
+    longest = longest_answer(np.array([example.span for example in kept]))
+    notes = [*_summary(read, questions, splits, task, longest), *task.notes(), *advice]
+    splits["train"] = list(in_passages(kept, task.passage))
+    if len(splits["train"]) != len(kept):
         notes.append(
-            f"Training questions with a context of over {LONGEST_WHOLE:,} tokens: {long:,}. "
-            "Each is trained on in one or two windows, which count as questions."
+            f"Training has {len(kept):,} questions, but each passage that is kept of a long "
+            "context counts as one."
         )
-    splits["train"] = in_windows(kept)
 
     # Training's ids come first and depend on training alone.
     counts = word_counts(splits["train"])
@@ -85,6 +97,8 @@ def prepare(files: SourceFiles, folder: Path, *, source: str, demo: bool) -> Non
         questions={name: len(examples) for name, examples in splits.items()},
         left_out=left_out,
         notes=notes,
+        task=task,
+        test_is_labelled=_can_be_scored(read.get("test")),
         training_words=FIRST_WORD + len(counts),
         vector_coverage=sum(covered) / counts.total(),
     )
@@ -93,6 +107,29 @@ def prepare(files: SourceFiles, folder: Path, *, source: str, demo: bool) -> Non
     notes += overlap_notes(overlaps(corpus, [corpus]))
     manifest.model_copy(update={"notes": notes}).write(folder / MANIFEST)
     seal(folder)
+
+
+def _summary(
+    read: dict[SplitName, File],
+    questions: dict[SplitName, list[Question]],
+    examples: dict[SplitName, list[Example]],
+    task: Task,
+    longest: int,
+) -> Iterator[str]:
+    """Of each file, as `qa-check` gives it. It goes by its split: the cache knows no names."""
+    for name, file in read.items():
+        parts: list[SplitName] = [name] if name != "train" or "dev" in read else ["train", "dev"]
+        by_id = {q.id: e for n in parts for q, e in zip(questions[n], examples[n], strict=True)}
+        findings = Findings.of(file, [by_id[q.id] for q in file.questions], task, longest)
+        yield from findings.lines(f"The {name} file")
+    if (test := read.get("test")) and test.contents.is_labelled and not _can_be_scored(test):
+        yield "Test will not be scored, as some of its labels are missing or contradict each other."
+
+
+def _can_be_scored(file: File | None) -> bool:
+    if file is None or not file.contents.is_labelled:
+        return False
+    return not file.contents.undone and not any(q.contradiction for q in file.questions)
 
 
 def _texts(questions: list[Question], examples: list[Example]) -> Texts:

@@ -10,21 +10,24 @@ from filelock import FileLock
 
 from qa_models.data.corpus import CORPUS, MANIFEST, Corpus
 from qa_models.data.demo import write_demo
-from qa_models.data.documents import check_size
 from qa_models.data.layout import split_files
 from qa_models.data.lexicon import Borrowed
 from qa_models.data.origin import Origin
 from qa_models.data.prepare import prepare
+from qa_models.data.readers.documents import check_size
 from qa_models.data.splits import SourceFiles
 from qa_models.errors import InputError, reading, writing
 from qa_models.files.storage import cache_folder, digest, whole_folder
 
 # Raise this when the same files would be prepared differently, so that caches are not reused.
-PREPARATION = 4
+PREPARATION = 5
 
 
 def open_corpus(
-    data: str | None, vectors: Path | Borrowed | None, run: Path | None = None
+    data: str | None,
+    vectors: Path | Borrowed | None,
+    run: Path | None = None,
+    dev_share: float | None = None,
 ) -> Corpus:
     """`data` is "demo", a folder of splits, a training file, a corpus, or None to download.
 
@@ -33,13 +36,15 @@ def open_corpus(
     prepared = _is_prepared(data)
     if isinstance(vectors, Path) and (prepared or data == "demo"):
         raise InputError(f"--data {data} brings its own vectors; leave --vectors out")
+    if dev_share and (data in (None, "demo") or prepared or split_files(Path(str(data)))["dev"]):
+        raise InputError("this data has a dev of its own; leave --dev-share out")
     if data is not None and prepared:
         return Corpus(Path(data))
     if data == "demo":
         with tempfile.TemporaryDirectory() as folder:
             files = write_demo(Path(folder))
             return _cached(replace(files, vectors=vectors or files.vectors), run, demo=True)
-    return _cached(_source_files(data, vectors), run, demo=False)
+    return _cached(replace(_source_files(data, vectors), dev_share=dev_share), run, demo=False)
 
 
 def origin_of(data: str | None, run: Path) -> Origin | None:
@@ -76,6 +81,7 @@ def _cached(files: SourceFiles, run: Path | None, *, demo: bool) -> Corpus:
     counts = [len(shards) for shards in splits]
     label = "" if counts == [1, 1, 1] else str(counts)
     label += files.vectors.label if isinstance(files.vectors, Borrowed) else ""
+    label += f"dev {files.dev_share}" if files.dev_share else ""
     source = digest([*paths, *vectors], label)
     if run is not None and (run / CORPUS).exists():
         kept = Corpus(run / CORPUS)

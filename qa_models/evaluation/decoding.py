@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from qa_models.data.corpus import MAX_ANSWER_TOKENS, Floats, Ints, Split
+from qa_models.config.answering import PAPERS_LONGEST
+from qa_models.data.corpus import Floats, Inputs, Ints, Split
 
-_TINY = 1e-300
+_TINY, _EXTREME = 1e-300, 700  # the second is a threshold whose exponential is still finite
 
 
 @dataclass(frozen=True)
@@ -33,48 +34,70 @@ class Spans:
         ]
 
 
-def best_spans(probabilities: Floats, lengths: Ints) -> Spans:
-    """The span of at most 15 tokens with the highest `p(start) * p(end)`; the earliest on a tie."""
+def best_spans(probabilities: Floats, lengths: Ints, longest: int | Ints = PAPERS_LONGEST) -> Spans:
+    """The span with the highest `p(start) * p(end)`; the earliest on a tie. The `longest`, in
+    tokens, may differ by question.
+    """
     start, end = probabilities
-    stops = np.cumsum(lengths)
-    nulls = stops - lengths
-
-    # The best end within reach of each start, by doubling the reach.
-    room = np.repeat(stops, lengths) - np.arange(len(end))
-    best_end, reach = end.copy(), 1
-    while reach < MAX_ANSWER_TOKENS:
-        shift = min(reach, MAX_ANSWER_TOKENS - reach)
-        further = best_end[shift:] * (room[:-shift] > shift)
-        np.maximum(best_end[:-shift], further, out=best_end[:-shift])
-        reach += shift
-
-    products = start.astype(np.float64) * best_end
+    nulls, reach = np.cumsum(lengths) - lengths, _reach(lengths, longest)
+    products = start.astype(np.float64) * highest_within(end, reach)
     products[nulls] = -1
     best = np.maximum.reduceat(products, nulls)
     winners = np.flatnonzero(products == np.repeat(best, lengths))
     first = winners[np.searchsorted(winners, nulls)]
-    window = np.minimum(first[:, None] + np.arange(MAX_ANSWER_TOKENS), stops[:, None] - 1)
-    last = first + end[window].argmax(axis=1)
+    steps = np.minimum(np.arange(reach[first].max()), reach[first, None] - 1)
+    last = first + end[first[:, None] + steps].argmax(axis=1)
 
     no_answer = start[nulls].astype(np.float64) * end[nulls]
     margin = np.log(np.maximum(best, _TINY)) - np.log(np.maximum(no_answer, _TINY))
     return Spans(first - nulls, last - nulls, margin)
 
 
-def confidence(probabilities: Floats, lengths: Ints, spans: Spans, threshold: float) -> Floats:
+def answers_of(probabilities: Floats, inputs: Inputs, longest: int, threshold: float) -> list[str]:
+    """As text, which is empty for no answer."""
+    split, contexts = inputs.split, inputs.texts.contexts
+    spans = best_spans(probabilities, split.context_lengths, inputs.reach(longest))
+    places = zip(split.context_of, spans.places(split, threshold), strict=True)
+    return [contexts[number][slice(*place)] if place else "" for number, place in places]
+
+
+def _reach(lengths: Ints, longest: int | Ints) -> Ints:
+    """[tokens], how many there are in the longest answer that starts at each."""
+    room = np.repeat(np.cumsum(lengths, dtype=np.int32), lengths)
+    room -= np.arange(len(room), dtype=np.int32)
+    return np.minimum(room, np.repeat(np.broadcast_to(np.int32(longest), len(lengths)), lengths))
+
+
+def highest_within(values: Floats, reach: Ints) -> Floats:
+    """For each position, the highest of so many `values` from there on."""
+    highest, runs, size = values.copy(), values, 1  # `runs` has the highest of every `size`
+    while size < reach.max():
+        # Two runs, which may overlap, cover a reach of up to twice their size.
+        now = np.flatnonzero((size < reach) & (reach <= 2 * size))
+        highest[now] = np.maximum(runs[now], runs[now + reach[now] - size])
+        runs, size = np.maximum(runs[:-size], runs[size:]), 2 * size
+    return highest
+
+
+def confidence(
+    probabilities: Floats,
+    lengths: Ints,
+    spans: Spans,
+    threshold: float,
+    longest: int | Ints = PAPERS_LONGEST,
+) -> Floats:
     """The share that each outcome has among all that could have been given, no answer included.
 
     The threshold is taken as a correction to the odds of no answer.
     """
     start, end = probabilities.astype(np.float64)
-    stops = np.cumsum(lengths)
-    nulls = stops - lengths
-    room = np.repeat(stops, lengths) - np.arange(len(end))
+    nulls, reach = np.cumsum(lengths) - lengths, _reach(lengths, longest)
     ends = end.copy()
-    for shift in range(1, MAX_ANSWER_TOKENS):
-        ends[:-shift] += end[shift:] * (room[:-shift] > shift)
+    for shift in range(1, reach.max()):
+        ends[:-shift] += end[shift:] * (reach[:-shift] > shift)
     weights = start * ends
-    weights[nulls] = np.maximum(start[nulls] * end[nulls], _TINY) * np.exp(threshold)
+    odds = np.exp(np.clip(threshold, -_EXTREME, _EXTREME))
+    weights[nulls] = np.maximum(start[nulls] * end[nulls] * odds, _TINY)
     span = start[nulls + spans.first] * end[nulls + spans.last]
     given = np.where(spans.answered(threshold), span, weights[nulls])
     return given / np.add.reduceat(weights, nulls)

@@ -1,9 +1,12 @@
 """Running a model over a whole split."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
 from qa_models.data.corpus import Floats, Inputs
+from qa_models.evaluation.skimming import skim
 from qa_models.models.family import Model
 from qa_models.runtime.hardware import has_bfloat16
 from qa_models.runtime.memory import may_retry_smaller, release_spare_memory
@@ -32,7 +35,8 @@ def predict(model: Model, inputs: Inputs, *, bfloat16: bool = False) -> Floats:
     while True:
         try:
             with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-                return model.probabilities(read, inputs, tokens)
+                whole = partial(model.probabilities, read, tokens=tokens)
+                return skim(whole, inputs, model.passages)
         except (RuntimeError, MemoryError) as error:
             if not may_retry_smaller(error) or tokens == 1:
                 raise

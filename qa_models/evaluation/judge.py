@@ -1,6 +1,7 @@
 """Scoring start and end probabilities against dev's labels."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -82,15 +83,23 @@ def nll(probabilities: Floats, split: Split) -> float:
 
 
 class Judge:
-    """Holds the labels of dev, or of some of its `questions`, and remembers what spans scored."""
+    """Holds the labels of dev, or of some of its `questions`, and remembers what spans scored.
 
-    def __init__(self, corpus: Corpus, questions: Ints | None = None) -> None:
+    The `longest` answer is the one that suits the corpus, unless it is given.
+    """
+
+    def __init__(
+        self, corpus: Corpus, questions: Ints | None = None, longest: int | None = None
+    ) -> None:
         dev = corpus.inputs("dev")
         self.inputs = dev if questions is None else dev.only(questions)
         self.split, self._texts = self.inputs.split, self.inputs.texts
+        self.longest = longest or corpus.profile.longest_answer
+        self.reach, self.threshold = self.inputs.reach(self.longest), dev.task.threshold
+        self._score_answer = partial(score_answer, by_characters=dev.task.by_characters)
         self._sample = len(self.split) if len(self.split) < len(corpus.dev) else None
         self._training_questions = len(corpus.train)
-        self._abstaining = np.array([score_answer("", gold) for gold in self._texts.answers])
+        self._abstaining = np.array([self._score_answer("", gold) for gold in self._texts.answers])
         self._answerable = np.array([bool(gold) for gold in self._texts.answers])
         self._known: dict[tuple[int, int, int], Scores] = {}
 
@@ -104,7 +113,7 @@ class Judge:
         return float(2 * np.log(self.split.context_lengths).mean())
 
     def outcomes(self, probabilities: Floats) -> Outcomes:
-        spans = best_spans(probabilities, self.split.context_lengths)
+        spans = best_spans(probabilities, self.split.context_lengths, self.reach)
         keys = zip(range(len(self.split)), spans.first.tolist(), spans.last.tolist(), strict=True)
         answering = np.array([self._known.get(key) or self._learn(key) for key in keys])
         return Outcomes(spans, answering, self._abstaining)
@@ -115,7 +124,7 @@ class Judge:
             questions=questions_seen,
             epochs=questions_seen / self._training_questions,
             nll=nll(probabilities, self.split),
-            **mean_scores(outcomes.at(0))._asdict(),
+            **mean_scores(outcomes.at(self.threshold))._asdict(),
             tuned_f1=outcomes.tuned()[1],
             span_f1=outcomes.answering[answerable, F1].sum() / max(1, answerable.sum()),
             sample=self._sample,
@@ -123,7 +132,7 @@ class Judge:
 
     def by_article(self, probabilities: Floats) -> ByArticle:
         outcomes, article = self.outcomes(probabilities), self.split.article_of
-        points = dict(zip(Scores._fields, outcomes.at(0).T, strict=True))
+        points = dict(zip(Scores._fields, outcomes.at(self.threshold).T, strict=True))
         counted = dict.fromkeys(points, np.ones(len(article), bool))
         points["span_f1"] = outcomes.answering[:, F1] * self._answerable
         counted["span_f1"] = self._answerable
@@ -142,4 +151,4 @@ class Judge:
     def _score(self, question: int, first: int, last: int) -> Scores:
         start, end = self.split.characters_of(question, first, last)
         context = self._texts.contexts[self.split.context_of[question]]
-        return score_answer(context[start:end], self._texts.answers[question])
+        return self._score_answer(context[start:end], self._texts.answers[question])

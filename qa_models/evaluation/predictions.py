@@ -6,14 +6,19 @@ import json
 from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 
-from qa_models.data.documents import content, json_records, suffix_of
-from qa_models.data.records import Id, Record
+from pydantic import model_validator
+
+from qa_models.data.readers.documents import content, json_records, suffix_of
+from qa_models.data.readers.records import Id, Record, Text
+from qa_models.data.readers.rows import key_of
 from qa_models.errors import InputError, reading, validated
 from qa_models.files.spreadsheet import before_inert, inert, retyped_id
 
 HEADER = ["Id", "Predicted"]
 LINE_KEYS = ("id", "answer", "start", "end", "confidence")
+_HUGGING_FACE_KEYS = ("prediction_text", "no_answer_probability")
 RETYPED = (
     "a spreadsheet seems to have retyped it. Score the original file, or import every column as "
     "text and save again"
@@ -22,7 +27,14 @@ RETYPED = (
 
 class _Line(Record):
     id: Id
-    answer: str
+    answer: Text
+
+    @model_validator(mode="before")
+    @classmethod
+    def _prediction_first(cls, line: Any) -> Any:
+        """Beside a prediction, `answer` is the gold one."""
+        keys = (key_of(line, name) for name in ("predictiontext", "prediction", "predicted"))
+        return next((line | {"answer": line[key]} for key in keys if key), line)
 
 
 def submission(answers: Mapping[str, str], ids: Collection[str]) -> bytes:
@@ -65,8 +77,9 @@ def holds_only_predictions(path: Path, ids: Collection[str]) -> bool:
         return False
     if suffix_of(path) == ".csv":
         return len(_csv_rows(path, raw)[0][1]) == len(HEADER)
-    if suffix_of(path) == ".jsonl":
-        return all(row.keys() <= set(LINE_KEYS) for _, row in json_records(raw))
+    if suffix_of(path) == ".jsonl" or isinstance(json.loads(raw), list):
+        rows = [row for _, row in json_records(raw)]
+        return all(row.keys() <= {*LINE_KEYS, *_HUGGING_FACE_KEYS} for row in rows)
     is_ours = raw == as_json(found) and "question" not in map(str.lower, found)
     return is_ours or not found.keys().isdisjoint(ids)
 
@@ -86,8 +99,10 @@ def _read_lines(path: Path, raw: bytes) -> list[tuple[str, str]]:
 def _read_json(path: Path, raw: bytes) -> list[tuple[str, str]]:
     # Objects are kept as tuples of pairs, because a dict would hide a repeated id.
     pairs = json.loads(raw, object_pairs_hook=tuple)
+    if isinstance(pairs, list):  # as Hugging Face's metrics take them
+        return _read_lines(path, raw)
     if not isinstance(pairs, tuple):
-        raise InputError(f"{path} must hold one JSON object that maps ids to answers")
+        raise InputError(f"{path} must hold one JSON object that maps ids to answers, or a list")
     for question, answer in pairs:
         if not isinstance(answer, str):
             raise InputError(f'{path}: the answer to {question!r} must be text, or "" for none')

@@ -1,13 +1,14 @@
-"""SQuAD 2.0's exact match and F1, as its official script computes them, and AvNA."""
+"""SQuAD 2.0's exact match and F1, as its official script computes them, and AvNA.
 
-import re
-import string
+By characters, each letter of a script without spaces counts as a word, as MLQA scores Chinese.
+"""
+
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-_PUNCTUATION = str.maketrans("", "", string.punctuation)
-_ARTICLES = re.compile(r"\b(a|an|the)\b")
+from qa_models.data.scripts import is_unspaced
+from qa_models.data.wording import characters, normalize
 
 
 class Scores(NamedTuple):
@@ -21,16 +22,12 @@ class Scores(NamedTuple):
         return f"F1 {self.f1:.2f}, EM {self.em:.2f}, AvNA {self.avna:.2f}"
 
 
-def normalize(text: str) -> list[str]:
-    """The words that count: lower-cased, without ASCII punctuation or articles."""
-    return _ARTICLES.sub(" ", text.lower().translate(_PUNCTUATION)).split()
-
-
-def score_answer(prediction: str, answers: Sequence[str]) -> Scores:
+def score_answer(prediction: str, answers: Sequence[str], *, by_characters: bool = False) -> Scores:
     """One question's scores against its best gold answer. No answers means unanswerable."""
-    predicted = normalize(prediction)
+    units = characters if by_characters else normalize
+    predicted = units(prediction)
     # The official script discards gold answers, such as ".", that normalise to nothing.
-    golds = [gold for gold in map(normalize, answers) if gold] or [[]]
+    golds = [gold for gold in map(units, answers) if gold] or [[]]
     return Scores(
         em=100.0 * (predicted in golds),
         f1=100.0 * max(_f1(predicted, gold) for gold in golds),
@@ -38,9 +35,28 @@ def score_answer(prediction: str, answers: Sequence[str]) -> Scores:
     )
 
 
-def score_all(predictions: Sequence[str], answers: Sequence[Sequence[str]]) -> Scores:
-    rows = [score_answer(*pair) for pair in zip(predictions, answers, strict=True)]
+def score_all(
+    predictions: Sequence[str], answers: Sequence[Sequence[str]], *, by_characters: bool = False
+) -> Scores:
+    pairs = zip(predictions, answers, strict=True)
+    rows = [score_answer(*pair, by_characters=by_characters) for pair in pairs]
     return Scores(*(sum(column) / len(rows) for column in zip(*rows, strict=True)))
+
+
+def all_scores(predictions: Sequence[str], answers: Sequence[Sequence[str]]) -> dict[str, float]:
+    """SQuAD's and, if any answer is in a script without spaces, those by characters beside them."""
+    scores = score_all(predictions, answers)._asdict()
+    if any(is_unspaced(answer) for gold in answers for answer in gold):
+        em, f1, _ = score_all(predictions, answers, by_characters=True)
+        scores |= {"character_em": em, "character_f1": f1}
+    return scores
+
+
+def described(scores: Mapping[str, float], digits: int = 2) -> str:
+    """What `all_scores` gave."""
+    shown = {name: f"{value:.{digits}f}" for name, value in scores.items()}
+    finer = " (by characters: EM {character_em}, F1 {character_f1})" * ("character_f1" in shown)
+    return ("EM {em}, F1 {f1}, AvNA {avna}" + finer).format_map(shown)
 
 
 def _f1(predicted: list[str], gold: list[str]) -> float:

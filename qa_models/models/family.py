@@ -63,6 +63,7 @@ class Model(nn.Module, ABC):
     """Turns questions into batches, and batches into start and end distributions."""
 
     rate_factor = 1.0  # on the usual rate of its family
+    passages: int | None = None  # as in its configuration
 
     @abstractmethod
     def batch(self, lesson: Lesson) -> Tensors:

@@ -6,6 +6,7 @@ from pathlib import Path
 from qa_models.config import Config
 from qa_models.config.start import Start
 from qa_models.data.corpus import Floats
+from qa_models.data.task import Task
 from qa_models.evaluation.judge import Evaluation
 from qa_models.files.storage import Stored
 from qa_models.files.tensors import TensorFile, write_tensors
@@ -20,6 +21,7 @@ class Header(Stored):
     vector_size: int
     evaluation: Evaluation
     start: Start | None = None  # of an encoder, it holds the frozen weights and the tokenizer
+    task: Task = Task()  # its corpus's
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from qa_models.models.family import Lesson
 from qa_models.runtime.tensors import Tensors
 
 PIECE_SIZE = 2**20  # context words times a model's `footprint`
+_SHORT_ANSWERS = 32  # tokens at most, as SQuAD's are
 
 
 class Feeder:
@@ -72,7 +73,8 @@ class Feeder:
         return batch.pinned() if self._on_gpu else batch
 
     def _excerpt(self, step: int) -> int | None:
-        """Steps with and without are spread evenly."""
+        """Steps with and without are spread evenly. Long answers need text around them too."""
         share = self._config.excerpt_share
         reads_one = math.floor((step + 1) * share) > math.floor(step * share)
-        return self._config.excerpt_tokens if reads_one else None
+        extra = 2 * max(0, self._config.in_effect("longest_answer") - _SHORT_ANSWERS)
+        return self._config.excerpt_tokens + extra if reads_one else None

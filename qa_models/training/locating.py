@@ -5,7 +5,7 @@ from pathlib import Path
 
 from qa_models.config import Config
 from qa_models.config.fitting import FITTED
-from qa_models.config.recipes import FITTED_EDITION, recipe
+from qa_models.config.recipes import ANY_TEXT_EDITION, FITTED_EDITION, FOR_ANY_TEXT, recipe
 from qa_models.config.start import Start
 from qa_models.errors import InputError
 from qa_models.training.checkpoint import CHECKPOINT, TRIALS, read_header
@@ -45,6 +45,7 @@ def starting_recipe(
     if own and own.family == "word":
         # What was fitted to its own data and run is fitted again.
         own = own.changed(FITTED) if edition >= FITTED_EDITION else own
+        own = own.changed(FOR_ANY_TEXT) if edition >= ANY_TEXT_EDITION else own
         config = recipe(chosen, edition) if chosen else own.changed({"pretraining": "none"})
     elif (config := recipe(chosen or "pretrained", edition)).family == "word":
         raise InputError(

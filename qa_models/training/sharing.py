@@ -19,6 +19,7 @@ TASK_OPTIONS = {
     *("optimizer", "learning_rate", "weight_decay", "beta1", "beta2", "epsilon"),
     *("gradient_centralisation", "gradient_clip", "ema_decay"),
     *("rate_scale", "warmup_steps", "warmup_share", "decay_share", "drop_share", "drop_factor"),
+    *("longest_answer", "passages"),
     *("epochs", "pretraining_share"),  # they count only through the number of questions
 }
 

@@ -60,23 +60,28 @@ def _from_checkpoint(path: Path) -> StartFile:
 
 
 def corpus_for(
-    config: Config, start: Start | None, data: str | None, vectors: Path | None, run: Path
+    config: Config,
+    start: Start | None,
+    data: str | None,
+    vectors: Path | None,
+    run: Path,
+    dev_share: float | None = None,
 ) -> Corpus:
     """An encoder needs no vectors, and a word model that is trained further brings its own."""
     name = config.start_from
     if config.family == "pretrained":
-        corpus = open_corpus(data, NO_VECTORS, run)
+        corpus = open_corpus(data, NO_VECTORS, run, dev_share)
         if not corpus.has_training_texts:
             raise InputError(
                 f"--data {data} lacks the training texts that an encoder reads; give the files "
                 "that it was prepared from"
             )
     elif name and start:
-        corpus = open_corpus(data, Borrowed(start.id, lambda: _lexicon(name)), run)
+        corpus = open_corpus(data, Borrowed(start.id, lambda: _lexicon(name)), run, dev_share)
         prepared = data and Path(data, MANIFEST).is_file()
         if prepared and corpus.manifest.fingerprint != start.corpus:
             raise InputError(f"--data {data} has other word vectors than {name}; give its files")
-    elif not (corpus := open_corpus(data, vectors, run)).vector_size:
+    elif not (corpus := open_corpus(data, vectors, run, dev_share)).vector_size:
         raise InputError(f"--data {data} was prepared for an encoder, with no word vectors")
     return corpus
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,8 @@ class Trial:
 
     With a `sample`, a milestone is judged on so many dev questions, which leaves no checkpoint. A
     `screened` trial is judged so throughout.
+
+    A start that already answers can be evaluated `as_it_came`. It is then the checkpoint to beat.
     """
 
     def __init__(
@@ -51,8 +54,9 @@ class Trial:
         self.shared = SharedPretraining(shared, self.trainer) if shared else None
         self.progress = Progress(budget=self.trainer.budget)
         self._folder = folder
-        self._judge = Judge(corpus)
-        self._quick_judge = Judge(corpus, corpus.dev.sample(sample)) if sample else self._judge
+        judge = partial(Judge, corpus, longest=self.trainer.config.in_effect("longest_answer"))
+        self._judge = judge()
+        self._quick_judge = judge(corpus.dev.sample(sample)) if sample else self._judge
         self._screened, self._warm = screened, False
         epochs = range(len(corpus.train), self.trainer.budget, len(corpus.train))
         self._thorough = {*epochs, self.trainer.budget}
@@ -109,13 +113,25 @@ class Trial:
 
     def evaluate(self, *, quickly: bool = False) -> None:
         """Score the averaged weights on dev, unless that is done, and keep them if the best yet."""
-        trainer, corpus, earlier = self.trainer, self.trainer.corpus, self.progress.evaluations
         judge = self._quick_judge if quickly or self._screened else self._judge
-        alike = [e for e in earlier if (e.sample or len(corpus.dev)) == len(judge.split)]
         # Until pretraining is over, the head has learned nothing.
-        known = max(trainer.pretraining_budget, alike[-1].questions if alike else 0)
-        if self.progress.diverged or trainer.seen <= known:
-            return
+        known = max([self.trainer.pretraining_budget, *(e.questions for e in self._trained(judge))])
+        if not self.progress.diverged and self.trainer.seen > known:
+            self._evaluate(judge)
+            self.save()
+
+    def as_it_came(self) -> None:
+        """Evaluate it before any training, unless that has begun."""
+        if not self.trainer.seen and not self.progress.evaluations:
+            self._evaluate(self._judge)
+
+    def _trained(self, judge: Judge) -> list[Evaluation]:
+        """The evaluations by this judge, after some training."""
+        size, earlier = len(self.trainer.corpus.dev), self.progress.evaluations
+        return [e for e in earlier if e.questions and (e.sample or size) == len(judge.split)]
+
+    def _evaluate(self, judge: Judge) -> None:
+        trainer, corpus, earlier = self.trainer, self.trainer.corpus, self.progress.evaluations
         self._clock = started = time.monotonic()
         probabilities = predict(trainer.average, judge.inputs)
         if not np.isfinite(probabilities).all():
@@ -129,6 +145,7 @@ class Trial:
                 vector_size=corpus.vector_size,
                 evaluation=evaluation,
                 start=trainer.start and trainer.start.record,
+                task=corpus.manifest.task,
             )
             weights = {name: weight.numpy() for name, weight in trainer.learned().items()}
             Checkpoint(header, weights, probabilities).write(self._folder / CHECKPOINT)
@@ -139,9 +156,8 @@ class Trial:
             evaluations=(*earlier, evaluation),
             evaluation_seconds=(time.monotonic() - started) * len(corpus.dev) / len(judge.split),
             diverged=blew_up(evaluation, trainer.task_steps, judge.guessing_nll)
-            or collapsed([*alike, evaluation], judge.abstaining_f1),
+            or collapsed([*self._trained(judge), evaluation], judge.abstaining_f1),
         )
-        self.save()
 
     @property
     def evaluation_seconds(self) -> float:

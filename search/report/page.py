@@ -87,7 +87,7 @@ def _page(folder: Path, template: str, section: Section | None, values: dict[str
 def _values(run: Run, *, running: bool) -> dict[str, object]:
     searched = run.contenders
     scored = [record for record in searched if record.progress.best]
-    budget = searched[0].progress.budget if searched else 1
+    budget = run.searched[0].progress.budget if run.searched else 1
     rungs = [run.plan.epochs * rung / budget for rung in rungs_for(run.space, budget)]
     importance, ablation = study.importance(run), measure(run)
     effects = ablation.effects if ablation else []

@@ -33,11 +33,13 @@ def learning_curves(records: Sequence[TrialRecord], rungs: Sequence[float]) -> s
         curves = [
             [(e.epochs, e.score) for e in record.progress.evaluations]
             for record in records
-            if record.status == status
+            if record.status == status and record.purpose != "start"
         ]
         width = 0.8 if status == "stopped" else 1.4
         axes.add_collection(LineCollection(curves, colors=colour, linewidths=width, alpha=0.8))
         _mark(axes, status, [curve[-1] for curve in curves])
+    for start in (r.progress.best for r in records if r.purpose == "start" and r.progress.best):
+        axes.axhline(start.score, color=INK, linestyle="--", linewidth=1, label="as it came")
     for rung in rungs:
         axes.axvline(rung, color=GREY, linestyle=":", linewidth=1, zorder=0)
     log_across(axes)

@@ -12,8 +12,8 @@ from ensemble.build import build
 from ensemble.candidates import gather_listed
 from ensemble.predictor import Predictor
 from qa_models.data.lexicon import NO_VECTORS
+from qa_models.data.questions import read_questions
 from qa_models.data.sources import open_corpus
-from qa_models.data.squad import read_questions
 from qa_models.errors import InputError
 from qa_models.models.start import StartFile
 from qa_models.training.checkpoint import CHECKPOINT, Checkpoint

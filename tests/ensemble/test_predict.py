@@ -9,7 +9,7 @@ from ensemble.build import build
 from ensemble.candidates import gather_listed
 from ensemble.predictor import Answer, Predictor
 from qa_models.data.lexicon import load_lexicon, save_vectors
-from qa_models.data.squad import read_questions
+from qa_models.data.questions import read_questions
 from qa_models.errors import InputError
 from qa_models.evaluation.predictions import holds_only_predictions, read_predictions
 from qa_models.evaluation.scoring import score_all

@@ -12,9 +12,10 @@ from tests.support import corpus_of, entry
 def test_the_best_span_is_the_one_that_brute_force_finds(lengths, seed):
     rng = np.random.default_rng(seed)
     rows = [rng.integers(1, 30, (2, length)).astype(np.float32) / 32 for length in lengths]
-    spans = best_spans(np.concatenate(rows, axis=1), np.array(lengths))
+    longest = rng.integers(1, 45, len(lengths))
+    spans = best_spans(np.concatenate(rows, axis=1), np.array(lengths), longest)
     for n, (start, end) in enumerate(rows):
-        pairs = [(i, j) for i in range(1, len(start)) for j in range(i, min(i + 15, len(start)))]
+        pairs = [(i, j) for i in range(1, len(start)) for j in range(i, len(start))[: longest[n]]]
         first, last = max(pairs, key=lambda pair: start[pair[0]] * end[pair[1]])
         assert (spans.first[n], spans.last[n]) == (first, last)
         assert spans.answered(0)[n] == (start[first] * end[last] >= start[0] * end[0])
@@ -48,3 +49,5 @@ def test_confidence_is_an_outcomes_share_of_all_possible_ones():
     np.testing.assert_allclose(confidence(probabilities, lengths, spans, 0), expected)
     cautious = confidence(probabilities, lengths, spans, np.log(20))
     np.testing.assert_allclose(cautious[0], 0.8 / (0.8 + spans_of_first))
+    certain = confidence(probabilities, lengths, spans, -np.inf)
+    np.testing.assert_allclose(certain, [0.35 / spans_of_first, 1, 1])

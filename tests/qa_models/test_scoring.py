@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_models.data.squad import MAX_CONTEXT
+from qa_models.data.readers.rows import MAX_CONTEXT
 from qa_models.errors import InputError
-from qa_models.evaluation.predictions import read_predictions, submission
+from qa_models.evaluation.predictions import holds_only_predictions, read_predictions, submission
 from qa_models.evaluation.scoring import score_answer
 from tests.support import SCORE, entry, refusal, run, write_squad
 
@@ -67,7 +67,7 @@ def test_a_resaved_csv_gives_the_same_answers(tmp_path, text):
         ("p.csv", "Id,Predicted\n1,a\n1,b\n", "2 predictions for the id '1'"),
         ("p.json", '{"1": "a", "1": "b"}', "2 predictions for the id '1'"),
         ("p.json", '{"1": null}', "must be text"),
-        ("p.json", '["a"]', "one JSON object"),
+        ("p.json", '"a"', "one JSON object"),
         ("p.csv", "Id,Predicted\n5.7E+23,a\n5.7E+23,b\n", "spreadsheet seems to have retyped"),
         ("p.jsonl", '{"id": 1, "answer": ""}\n{"id": 2}', "line 2, answer: Field required"),
         ("p.txt", "", r"\.csv, a \.json"),
@@ -134,10 +134,9 @@ CAT = {"answers": [{"text": "cat", "answer_start": 2}]}
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ({"is_impossible": False, "reply": "cat"}, "nothing under answers, but is_impossible"),
+        ({"is_impossible": False, "reply": "cat"}, "no answer, but is_impossible"),
         ({"is_impossible": False, "answers": [{"text": " "}]}, "but is_impossible is false"),
         ({"is_impossible": True, **CAT}, "an answer, but is_impossible is true"),
-        ({"Answer_Text": "cat"}, "under a key that is not read"),
     ],
 )
 def test_labels_that_contradict_each_other_are_not_scored(tmp_path, row, cause):
@@ -163,3 +162,20 @@ def test_scoring_a_small_file_takes_little_address_space(tmp_path):
 def test_accents_that_saving_has_recomposed_still_match(tmp_path, gold, predicted):
     row = {"context": f"by {gold}", "answers": [{"text": gold}]}
     assert json.loads(scored(tmp_path, [row], [predicted]).stdout)["em"] == 100
+
+
+def test_a_script_without_spaces_gets_a_score_by_characters_beside_squads(tmp_path):
+    row = {"context": "桥在1907年建成。", "answer": "1907年"}
+    printed = json.loads(scored(tmp_path, [row, row], ["在1907年", "1907年。"]).stdout)
+    assert (printed["em"], printed["f1"]) == (0, 0)
+    assert (printed["character_em"], printed["character_f1"]) == pytest.approx((50, 90))
+
+
+def test_hugging_faces_list_is_scored_by_its_text_and_questions_are_not_taken_for_one(tmp_path):
+    path, row = tmp_path / "p.json", {"id": 1, "prediction_text": "cat", "no_answer_probability": 1}
+    path.write_text(json.dumps([row]))
+    assert read_predictions(path) == {"1": "cat"}
+    assert holds_only_predictions(path, ["1"])
+    path.write_text(json.dumps([row | {"answer": "gold", "question": "?"}]))
+    assert read_predictions(path) == {"1": "cat"}
+    assert not holds_only_predictions(path, ["1"])

@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qa_models.config import Config
-from qa_models.data.corpus import MAX_ANSWER_TOKENS
 from qa_models.models.family import IMPOSSIBLE, Independent
 from qa_models.models.word.layers.spans import Pairing
 from qa_models.training.losses import answer_loss, misplaced_words
@@ -19,7 +18,7 @@ PADDED = 24
 def every_span(head, logits, states, length):
     """{(first, last): probability} for the batch's only question, one span at a time."""
     words = range(1, length)
-    spans = [(0, 0), *((i, j) for i, j in product(words, words) if 0 <= j - i < MAX_ANSWER_TOKENS)]
+    spans = [(0, 0), *((i, j) for i, j in product(words, words) if 0 <= j - i < 15)]
     start, end = logits[0]
 
     def of_end(i, j):
@@ -90,3 +89,10 @@ def test_the_soft_loss_worked_by_hand():
     torch.testing.assert_close(misplaced_words(spans.inside(), gold), misplaced)
     expected = (-torch.tensor([0.25, 0.04]).log() + 3 * misplaced).mean()
     torch.testing.assert_close(answer_loss(Config(soft_loss_weight=3), spans, gold), expected)
+
+
+def test_a_paired_head_can_be_trained_further_on_longer_answers():
+    short, long = (Pairing(Config(span_head="joint", longest_answer=n)) for n in (3, 5))
+    short.lengths.data = torch.tensor([1.0, 2, 3])
+    long.load_state_dict(short.state_dict())
+    assert long.lengths.tolist() == [1, 2, 3, 3, 3]

@@ -5,11 +5,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_models.data.corpus import Inputs
-from qa_models.data.encoding import RESERVED, Example, make_split, make_vocabulary
+from qa_models.data.encoding import (
+    RESERVED,
+    Example,
+    make_split,
+    make_texts,
+    make_vocabulary,
+    word_counts,
+)
+from qa_models.data.passages import PASSAGE, Passages
 from qa_models.data.tokens import Tokenizer
 from qa_models.data.windows import LONGEST_WHOLE, OVERLAP, WINDOW, windows
-from qa_models.evaluation.decoding import best_spans
+from qa_models.evaluation.decoding import answers_of, best_spans
 from qa_models.evaluation.inference import BATCH_TOKENS, predict
+from qa_models.evaluation.skimming import PENALTY
 from qa_models.models.word.model import Reader
 
 
@@ -31,7 +40,7 @@ class Spotter(torch.nn.Module):
         super().__init__()
         self.unused, self.sizes = torch.nn.Parameter(torch.zeros(1)), []
 
-    probabilities = Reader.probabilities
+    probabilities, passages = Reader.probabilities, None
 
     def forward(self, batch):
         self.sizes.append(batch.context.numel())
@@ -58,3 +67,58 @@ def test_an_answer_is_found_anywhere_with_the_same_margin(length):
     assert spans.margin[:3] == pytest.approx(3 + 4 - 1 - 1, abs=1e-4)
     assert probabilities.sum() == pytest.approx(2 * 4, abs=1e-3)
     assert max(model.sizes) <= BATCH_TOKENS["cpu"]
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["word ", "end. ", "stop.\n", "\n\n", "字" * 700, " " * 2000, 60 * "so on "]
+        ),
+        min_size=1,
+        max_size=80,
+    )
+)
+def test_passages_cover_a_text_and_none_is_long(pieces):
+    text, covered = "".join(pieces), 0
+    for start, end in Passages(text).places:
+        assert start <= covered < end <= start + 1.5 * PASSAGE
+        covered = end
+    assert covered == len(text)
+
+
+@pytest.mark.parametrize(("subject", "asked"), [("Orchards", "orchard?"), ("果园在", "果园?")])
+def test_the_passage_with_the_questions_rare_words_comes_first(subject, asked):
+    paragraphs = [f"{subject * (n == 7)} {'what is in the town. ' * 30}" for n in range(12)]
+    assert Passages("\n".join(paragraphs)).best_first(f"What is in the {asked}")[0] == 7
+
+
+def skimmed(*pairs):
+    """By a model that reads two passages, and points from "first" to "last"."""
+    tokenizer, model = Tokenizer(), Spotter()
+    examples = [Example(tokenizer(question), tokenizer(context)) for question, context in pairs]
+    words, known = [*RESERVED, *word_counts(examples)], {"first": [9, -9], "last": [-9, 9]}
+    vectors = np.array(
+        [[-99, -99], [0, 0], *(known.get(w, [-9, -9]) for w in words[2:])], np.float16
+    )
+    split = make_split(examples, words)
+    inputs = Inputs(split, make_vocabulary(words, vectors), lambda: make_texts(examples))
+    model.passages = 2
+    probabilities = predict(model, inputs)
+    margins = best_spans(probabilities, split.context_lengths).margin
+    return answers_of(probabilities, inputs, 15, 0), margins, sum(model.sizes)
+
+
+@given(st.integers(0, 600))
+def test_skimming_finds_an_answer_anywhere_and_reads_little(before):
+    text = "Some hay. " * before + "So first cow last. " + "Some hay. " * (600 - before)
+    answers, _, read = skimmed(("cow?", text), ("cow?", "first to last"), ("cow?", ""))
+    assert answers == ["first cow last", "first to last", ""]
+    assert read < 1800 * 2 / 3
+
+
+def test_a_passage_unlike_the_question_needs_more_confidence():
+    hay = "Some hay. " * 60
+    text = "\n".join([f"cow {hay}", f"first and last. {hay}", *8 * [hay]])
+    answers, margins, _ = skimmed(("cow?", text), ("and?", text), ("unrelated?", text))
+    assert answers == 3 * ["first and last"]
+    assert margins == pytest.approx([18 - 2 * PENALTY, 18, 18], abs=1e-3)

@@ -31,7 +31,9 @@ def until_out_of_time(corpus, tmp_path, monkeypatch):
 
         trial.trainer.step = timed
         told = SimpleNamespace(deadline=deadline, step_seconds=2)
-        self = SimpleNamespace(_assignment=told, _job={"indispensable": indispensable})
+        self = SimpleNamespace(
+            _assignment=told, _job={"indispensable": indispensable, "as_it_came": False}
+        )
         while not TrialWorker._advance(self, trial):
             pass
         trial.close()

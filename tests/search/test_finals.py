@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_models.config.recipes import recipe
-from qa_models.data.squad import read_questions
+from qa_models.data.questions import read_questions
 from qa_models.evaluation.predictions import read_predictions
 from search.clock import Clock
 from search.costs import Cost

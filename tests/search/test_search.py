@@ -13,7 +13,7 @@ import pytest
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
-from qa_models.data.squad import read_questions
+from qa_models.data.questions import read_questions
 from qa_models.training.checkpoint import CHECKPOINT
 from search.records import Run
 from search.study import JOURNAL

@@ -16,6 +16,7 @@ from qa_models.data.corpus import NULL, Ints
 from qa_models.data.excerpts import priorities
 from qa_models.data.windows import windows
 from qa_models.models.family import Lesson
+from qa_models.models.pretrained.edges import SLOTS
 from qa_models.models.pretrained.subwords import Context, Frame, Subwords
 from qa_models.runtime.tensors import Tensors
 
@@ -29,13 +30,24 @@ class Batch(Tensors):
     types: Tensor  # [B, T]
     mask: Tensor  # [B, T]
     pointable: Tensor  # [B, T], the context and the first token, which stands for no answer
+    widths: Tensor  # [B, T], as in `Context`
     span: Tensor  # [B, 2]
+    slots: Tensor  # [B, 2], where in those two tokens the answer's edges are
 
 
 class Row(NamedTuple):
     question: Ints
-    context: Ints
+    context: Context
     span: _Span = None  # within `context`
+    words: _Span = None  # the same answer's, as positions of the split
+
+    def part(self, tokens: slice | Ints, span: _Span = None) -> "Row":
+        return self._replace(context=self.context.part(tokens), span=span)
+
+    def slots(self, span: tuple[int, int]) -> Ints:
+        """The usual ones, if none has the answer's edge."""
+        edges = self.context.part(np.array(span)).edges(SLOTS)[[0, 1], [0, 1]]
+        return (edges == np.array(self.words)[:, None]).argmax(axis=1)
 
     def first(self, frame: Frame) -> int:
         """Where the context begins."""
@@ -44,32 +56,31 @@ class Row(NamedTuple):
 
 def make_batch(frame: Frame, rows: Sequence[Row]) -> Batch:
     texts = [
-        np.concatenate([frame.opening, row.question, frame.between, row.context, frame.closing])
+        np.concatenate([frame.opening, row.question, frame.between, row.context.ids, frame.closing])
         for row in rows
     ]
     ids, types = np.zeros((2, len(rows), rounded(max(map(len, texts)))), np.int64)
     mask, pointable = np.zeros((2, *ids.shape), bool)
-    span = np.zeros((len(rows), 2), np.int64)
+    widths, (span, slots) = np.ones_like(ids), np.zeros((2, len(rows), 2), np.int64)
     for number, (row, text) in enumerate(zip(rows, texts, strict=True)):
         first = row.first(frame)
         ids[number, : len(text)], mask[number, : len(text)] = text, True
         types[number, first : len(text)] = frame.context_type
-        pointable[number, 0] = pointable[number, first : first + len(row.context)] = True
-        span[number] = np.add(row.span, first) if row.span else 0
-    return Batch(*map(torch.from_numpy, (ids, types, mask, pointable, span)))
+        context = slice(first, first + len(row.context.ids))
+        pointable[number, 0] = pointable[number, context] = True
+        widths[number, context] = row.context.widths
+        if row.span:
+            span[number], slots[number] = np.add(row.span, first), row.slots(row.span)
+    return Batch(*map(torch.from_numpy, (ids, types, mask, pointable, widths, span, slots)))
 
 
 def training_rows(subwords: Subwords, lesson: Lesson, contexts: Sequence[Context]) -> list[Row]:
     """`contexts` are those of the lesson's questions."""
     inputs, numbers, excerpt, rng = lesson
     questions = subwords.questions([inputs.texts.questions[n] for n in numbers])
-    spans = [
-        context.tokens_of(first, last) if first else None
-        for context, (first, last) in zip(
-            contexts, inputs.split.span[numbers].tolist(), strict=True
-        )
-    ]
-    rows = [Row(q, c.ids, span) for q, c, span in zip(questions, contexts, spans, strict=True)]
+    answers = [(first, last) for first, last in inputs.split.span[numbers].tolist()]
+    spans = [c.tokens_of(*a) if a[0] else None for c, a in zip(contexts, answers, strict=True)]
+    rows = list(map(Row, questions, contexts, spans, answers))
     if not excerpt:
         return [_in_a_window(row, subwords.room(row.question), rng) for row in rows]
 
@@ -90,24 +101,24 @@ def _priorities(lesson: Lesson, contexts: Sequence[Context], spans: Sequence[_Sp
 
 
 def _excerpt(row: Row, priority: np.ndarray, size: int) -> Row:
-    kept = np.sort(np.argsort(-priority[: len(row.context)], kind="stable")[:size])
+    kept = np.sort(np.argsort(-priority[: len(row.context.ids)], kind="stable")[:size])
     if row.span is None:
-        return Row(row.question, row.context[kept])
+        return row.part(kept)
     first, last = np.searchsorted(kept, row.span, side="right") - 1
-    return Row(row.question, row.context[kept], (first, last))
+    return row.part(kept, (first, last))
 
 
 def _in_a_window(row: Row, room: int, rng: np.random.Generator) -> Row:
     """Mostly the one that holds the answer. Prediction reads every window, so at times it is one
     with no part of the answer, in which there is then nothing to find.
     """
-    layout = [window.read for window in windows(len(row.context), room)]
+    layout = [window.read for window in windows(len(row.context.ids), room)]
     first, last = row.span or (-1, -1)
     empty = [read for read in layout if last < read.start or read.stop <= first]
     if empty and (row.span is None or rng.random() < 1 / 3):
         read = empty[rng.integers(len(empty))]
-        return Row(row.question, row.context[read.start : read.stop])
+        return row.part(slice(read.start, read.stop))
     holding = [read.start for read in layout if read.start <= first and last < read.stop]
     start = rng.choice(holding) if holding else first  # one too long for any is cut short
     span = first - start, min(last - start, room - 1)
-    return Row(row.question, row.context[start : start + room], span)
+    return row.part(slice(start, start + room), span)

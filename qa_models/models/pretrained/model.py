@@ -12,6 +12,7 @@ from qa_models.models.family import IMPOSSIBLE, Independent, Lesson, Model, Read
 from qa_models.models.pretrained import network
 from qa_models.models.pretrained.answering import in_batches
 from qa_models.models.pretrained.batches import Batch, make_batch, training_rows
+from qa_models.models.pretrained.edges import SLOTS, Edges, Refined
 from qa_models.models.pretrained.subwords import Context, Subwords
 from qa_models.models.start import StartFile
 from qa_models.runtime.linear import Linear
@@ -44,6 +45,12 @@ class Encoder(Model):
         self.network, new = network.load(settings, weights)
         if learned and new:
             raise InputError(f"{start.path} does not fit its checkpoint, which lacks {min(new)}")
+        self.edges, self.passages = None, config.passages
+        if config.inner_edges:
+            self.edges = Edges(record.width)
+            self.edges.load_state_dict(
+                {k: weights.get(f"edges.{k}", w) for k, w in self.edges.state_dict().items()}
+            )
         self._start, self._subwords = start, Subwords(files, settings)
         self._contexts: dict[int, Context] = {}  # of the training split, as they are met
 
@@ -69,16 +76,20 @@ class Encoder(Model):
         network.attend(self.network, fused=not (self.training and torch.is_autocast_enabled("cpu")))
         ids = batch.ids.masked_fill(~batch.mask, self._subwords.padding)
         types = {"token_type_ids": batch.types} if self._subwords.has_types else {}
-        output = self.network(input_ids=ids, attention_mask=batch.mask, return_dict=True, **types)
+        wanted = {"return_dict": True, "output_hidden_states": self.edges is not None}
+        output = self.network(input_ids=ids, attention_mask=batch.mask, **wanted, **types)
         if "logits" in output:
             logits = output.logits.mT
         else:
             logits = torch.stack([output.start_logits, output.end_logits], dim=1)
         logits = logits.float().masked_fill(~batch.pointable[:, None], IMPOSSIBLE)
-        return Independent(logits.log_softmax(dim=-1))
+        if self.edges is None:
+            return Independent(logits.log_softmax(dim=-1))
+        slots = self.edges(output.hidden_states[-1], batch.widths)
+        return Refined(logits.log_softmax(dim=-1), slots, batch.slots)
 
     def probabilities(self, read: Read, inputs: Inputs, tokens: int) -> Floats:
-        return in_batches(read, self._subwords, inputs, tokens)
+        return in_batches(read, self._subwords, inputs, tokens, SLOTS if self.edges else 1)
 
     def as_start(self, id: str) -> StartFile:
         """As it is now, for other models to begin with."""

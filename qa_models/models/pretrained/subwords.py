@@ -30,6 +30,22 @@ class Context(NamedTuple):
         end = int(np.searchsorted(self.first_words, last, side="right")) - 1
         return (start, end) if start <= end else None
 
+    def part(self, tokens: slice | Ints) -> "Context":
+        return Context(*(each[tokens] for each in self))
+
+    @property
+    def widths(self) -> Ints:
+        """The words that each token has to choose from."""
+        return np.maximum(1, self.last_words - self.first_words + 1)
+
+    def edges(self, slots: int) -> Ints:
+        """[2, tokens, slots], the word at which an answer starts or ends. From the usual one,
+        slots go inwards, and then round to any that are further out.
+        """
+        usual, first = np.stack([self.starts, self.ends])[..., None], self.first_words[:, None]
+        steps, widths = np.array([1, -1])[:, None, None] * np.arange(slots), self.widths[:, None]
+        return np.where(widths > 1, first + (usual - first + steps) % widths, usual)
+
 
 class Frame(NamedTuple):
     """The special tokens around a question and its context."""

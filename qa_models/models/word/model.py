@@ -26,7 +26,7 @@ class Reader(Model):
 
     def __init__(self, config: Config, vector_size: int) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.passages = config, config.passages
         self.embed = Embedding(config, vector_size)
         self.match = Matching(config)
         self.encode = Encoder(config, config.contextual, config.embedding_size)

@@ -27,7 +27,7 @@ SHA256 = hashlib.sha256(BODY).hexdigest()
 @pytest.fixture
 def site(monkeypatch):
     class Site(BaseHTTPRequestHandler):
-        pages = {}  # noqa: RUF012  (name: (body, promised length))
+        pages = {}
 
         def do_GET(self):
             if self.path[1:] not in self.pages:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from qa_models.config.recipes import recipe
 from qa_models.data.batching import word_ids
 from qa_models.data.corpus import Words
 from qa_models.errors import InputError
@@ -54,34 +55,51 @@ def test_training_losses_are_counted_but_dev_and_test_lose_nothing(tmp_path):
         ("One.\r\nA cat\r\nsat", "cat\nsat", 7, (8, 16)),
         ("a party for art", " art", -1, (12, 15)),
         ("cat", "cat", 99, (0, 3)),
-        ("a cat, a cat", "cat", 0, None),
+        ("a cat, a cat", "cat", 0, (2, 5)),
         ("a cat", "dog", 2, None),
     ],
 )
-def test_a_wrong_start_is_repaired_only_where_the_text_is_unambiguous(
-    tmp_path, context, answer, start, expected
-):
+def test_a_wrong_start_is_repaired_and_reported(tmp_path, context, answer, start, expected):
     corpus = corpus_of(tmp_path, TRAIN, [(context, [entry("x", "?", answer, start)])], OTHER)
     first, last = corpus.dev.span[0]
     assert (corpus.dev.characters_of(0, first, last) if first > 0 else None) == expected
-    outcome = "repaired" if expected else "not repaired"
-    reported = f"In dev, a wrong answer_start was {outcome}" in corpus.describe()
-    assert reported == (expected != (start, start + 3))
+    reported = "answer_start was repaired" in corpus.describe()
+    assert reported == (start >= 0 and expected not in (None, (start, start + 3)))
+    assert ("not in its context" in corpus.describe()) == (expected is None)
 
 
-def test_a_long_context_is_trained_on_in_the_answers_window_and_a_tempting_one(tmp_path):
+def test_a_long_context_is_trained_on_in_the_answers_passage_and_tempting_ones(tmp_path):
     text = " ".join(f"w{n}" for n in range(3000))
     qas = [entry("a", "w100 ?", "w2000 w2001", context=text), entry("b", "w2990 ?")]
     corpus = corpus_of(tmp_path, [(text, qas)], OTHER, OTHER, "w1 1\n")
     words = Words.read(corpus.folder / "vocabulary.json").words
-    contexts, _ = word_ids(corpus.train, np.arange(3))
-    answered, tempting, unanswerable = ([words[id] for id in row] for row in contexts)
+    contexts, _ = word_ids(corpus.train, np.arange(5))
+    answered, tempting, other, unanswerable, _ = ([words[id] for id in row] for row in contexts)
     (first, last), *rest = corpus.train.span.tolist()
     assert answered[first : last + 1] == ["w2000", "w2001"]
-    assert rest == [[0, 0], [0, 0]]
+    assert rest == 4 * [[0, 0]]
     assert "w100" in tempting
+    assert "w2000" not in other
     assert "w2990" in unanswerable
-    assert contexts.shape == (3, 400)
+    assert contexts.shape[1] < 300
+
+
+def test_a_long_answer_is_never_cut_and_sets_the_longest(tmp_path):
+    text = " ".join(f"w{n}" for n in range(9000))
+    answers = [
+        " ".join(f"w{n}" for n in range(start, start + 300)) for start in range(0, 8000, 777)
+    ]
+    qas = [entry(n, "?", answer, context=text) for n, answer in enumerate(answers)]
+    corpus = corpus_of(tmp_path, [(text, qas)], OTHER, OTHER, "w1 1\n")
+    train, contexts = corpus.train, corpus.texts("train").contexts
+    found = [
+        contexts[train.context_of[n]][slice(*train.characters_of(n, *span))]
+        for n, span in enumerate(train.span)
+    ]
+    assert list(filter(None, found)) == answers
+    assert corpus.profile.longest_answer == 375
+    fitted = [recipe(name).fitted_to(corpus.profile).longest_answer for name in ("fast", "bidaf")]
+    assert fitted == [375, 15]
 
 
 def test_an_empty_answer_is_trained_on_as_no_answer(tmp_path):

@@ -8,8 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from qa_models.data.demo import write_demo
+from qa_models.data.layout import split_files
+from qa_models.data.questions import read_labelled
 from qa_models.data.sources import open_corpus
-from qa_models.data.squad import read_labelled
 from qa_models.errors import InputError
 from qa_models.files.storage import cache_folder
 from tests.support import cut_off, snapshot, zeroed
@@ -124,3 +125,19 @@ def test_damage_is_not_copied_into_a_run(corpus, tmp_path):
     with pytest.raises(InputError, match=r"test\.json is cut off"):
         opened.kept_in(tmp_path / "second")
     assert not list((tmp_path / "second").iterdir())
+
+
+def test_tables_are_splits_but_predictions_and_copies_beside_json_are_not(tmp_path):
+    for name in ("train.json", "train.csv", "dev.TSV", "test_submission.csv"):
+        (tmp_path / name).touch()
+    found = {name: [p.name for p in paths] for name, paths in split_files(tmp_path).items()}
+    assert found == {"train": ["train.json"], "dev": ["dev.TSV"], "test": []}
+
+
+def test_a_dev_share_makes_another_corpus_unless_there_is_a_dev(files):
+    sizes = [
+        len(open_corpus(str(files.dev[0]), files.vectors, dev_share=x).dev) for x in (0.2, 0.6)
+    ]
+    assert sizes[1] > 2 * sizes[0]
+    with pytest.raises(InputError, match="has a dev of its own"):
+        open_corpus(str(files.dev[0].parent), files.vectors, dev_share=0.2)

@@ -17,11 +17,12 @@ from qa_models.data.encoding import (
     word_counts,
 )
 from qa_models.data.tokens import Tokenizer
-from qa_models.evaluation.decoding import best_spans
+from qa_models.evaluation.decoding import answers_of, best_spans
 from qa_models.evaluation.inference import predict
 from qa_models.models.building import build
 from qa_models.models.family import Lesson
 from qa_models.models.pretrained.answering import in_batches
+from qa_models.models.pretrained.edges import SLOTS
 from qa_models.models.pretrained.network import settings_of
 from qa_models.models.pretrained.subwords import Subwords, _aligned
 from tests.support import KINDS, fine_tuning
@@ -30,11 +31,11 @@ CUT = Tokenizer()
 FILLER = "Few records remain. "
 
 
-def inputs_of(*triples):
+def inputs_of(*triples, cut=CUT):
     """From (question, context, answer or None). An answer is at its last occurrence."""
     examples = []
     for question, context, answer in triples:
-        tokens, span = CUT(context), (0, 0)
+        tokens, span = cut(context), (0, 0)
         if answer:
             words = tokens.overlapping(context.rindex(answer), context.rindex(answer) + len(answer))
             span = words[0] + 1, words[-1] + 1
@@ -164,3 +165,25 @@ def test_any_text_gets_a_distribution_whatever_shares_its_batch(kit, contexts):
     assert together.sum() == pytest.approx(2 * len(contexts), abs=1e-3)
     alone = predict(model, inputs.only(np.array([0])))
     np.testing.assert_allclose(together[:, : alone.shape[1]], alone, atol=1e-5)
+
+
+@given(st.lists(st.integers(1, SLOTS), min_size=1, max_size=4))
+def test_every_position_within_a_token_has_a_slot(sizes):
+    ends, letters = np.cumsum(sizes), np.arange(sum(sizes))
+    offsets, words = np.column_stack([ends - sizes, ends]), np.column_stack([letters, letters + 1])
+    context = _aligned(np.arange(len(sizes)), offsets, words, ("(ab)." * 20)[: sum(sizes)])
+    for side in context.edges(SLOTS):
+        found = [word for own, size in zip(side, sizes, strict=True) for word in own[:size]]
+        assert sorted(found) == (letters + 1).tolist()
+
+
+def test_an_encoder_learns_edges_inside_its_tokens(kit):
+    triples = [("Who?", "She was born there.", "bo"), ("What?", "It was founded then.", "ded")]
+    inputs, model = inputs_of(*triples, cut=Tokenizer("letters")), build(kit[0], 0, kit[1])
+    batch = model.batch(Lesson(inputs, np.arange(2), None, np.random.default_rng(0)))
+    optimizer = torch.optim.Adam(model.parameters(), 0.01)
+    for _ in range(40):
+        optimizer.zero_grad()
+        model.spans(batch).nll(batch.span).sum().backward()
+        optimizer.step()
+    assert answers_of(predict(model, inputs), inputs, 15, 0) == ["bo", "ded"]

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from qa_models.config import ModelConfig
+from qa_models.config import Config, ModelConfig
 from qa_models.models.family import IMPOSSIBLE, Independent, SpanDistribution
 from qa_models.models.word.layers.answerability import Answerability
 from qa_models.models.word.layers.encoders import Encoder
@@ -18,7 +18,7 @@ from qa_models.models.word.layers.spans import Pairing
 class SpanHead(nn.Module):
     """Points at the start and at the end; in BiDAF's layout, after one more layer for the end."""
 
-    def __init__(self, config: ModelConfig, attended_size: int) -> None:
+    def __init__(self, config: Config, attended_size: int) -> None:
         super().__init__()
         bidaf = config.layout == "bidaf"
         self.start = _pointer(config, attended_size)

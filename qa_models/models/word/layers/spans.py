@@ -4,13 +4,13 @@ Shapes: B questions, C context positions, K span lengths, D model width.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from qa_models.config import ModelConfig
-from qa_models.data.corpus import MAX_ANSWER_TOKENS
+from qa_models.config import Config
 from qa_models.models.family import IMPOSSIBLE
 from qa_models.runtime.linear import Linear
 
@@ -43,27 +43,32 @@ class Joint:
 class Pairing(nn.Module):
     """Scores each start against the ends within its reach, for the conditional and joint heads."""
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: Config) -> None:
         super().__init__()
         self.conditional = config.span_head == "conditional"
         self.starts = Linear(config.width, config.hidden_size)
         self.ends = Linear(config.width, config.hidden_size, bias=False)
-        self.lengths = nn.Parameter(torch.zeros(MAX_ANSWER_TOKENS))
+        self.lengths = nn.Parameter(torch.zeros(config.in_effect("longest_answer")))
 
     def forward(self, logits: Tensor, states: list[Tensor], mask: Tensor) -> Joint:
         """`logits` [B, 2, C] and `states`, two of [B, C, D], are the start's and the end's."""
         start, end = logits.unbind(1)
         starts, ends = self.starts(states[0]), self.ends(states[1])
-        fit = (starts[..., None] * _within_reach(ends)).sum(dim=2) * starts.shape[-1] ** -0.5
-        possible = _within_reach(mask).clone()  # [B, C, K]
+        fit = (starts[..., None] * self._within_reach(ends)).sum(dim=2) * starts.shape[-1] ** -0.5
+        possible = self._within_reach(mask).clone()  # [B, C, K]
         possible[:, 0, 1:] = False
-        scores = (_within_reach(end) + fit + self.lengths).masked_fill(~possible, IMPOSSIBLE)
+        scores = (self._within_reach(end) + fit + self.lengths).masked_fill(~possible, IMPOSSIBLE)
         if self.conditional:
             return Joint(start.log_softmax(1)[..., None] + scores.log_softmax(2))
         return Joint((start[..., None] + scores).flatten(1).log_softmax(1).view_as(scores))
 
+    def _within_reach(self, x: Tensor) -> Tensor:
+        """[B, C, ...] -> [B, C, ..., K]: the entries c to c + K - 1, and zeros past the end."""
+        beyond = x.new_zeros(len(x), len(self.lengths) - 1, *x.shape[2:])
+        return torch.cat([x, beyond], dim=1).unfold(1, len(self.lengths), 1)
 
-def _within_reach(x: Tensor) -> Tensor:
-    """[B, C, ...] -> [B, C, ..., K]: the entries c to c + K - 1, and zeros past the end."""
-    beyond = x.new_zeros(len(x), MAX_ANSWER_TOKENS - 1, *x.shape[2:])
-    return torch.cat([x, beyond], dim=1).unfold(1, MAX_ANSWER_TOKENS, 1)
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        """A model that is trained further may have longer answers than it had, or shorter."""
+        known = state[f"{prefix}lengths"]
+        nearest = torch.arange(len(self.lengths), device=known.device).clamp(max=len(known) - 1)
+        super()._load_from_state_dict(state | {f"{prefix}lengths": known[nearest]}, prefix, *rest)

@@ -1,18 +1,19 @@
-"""The records of a JSON, JSON Lines or Parquet file, each with its place in the file."""
+"""The records of a JSON, JSON Lines, Parquet or CSV file, each with its place in the file."""
 
 import gzip
 import io
 import json
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from qa_models.data.readers.tables import table_records
 from qa_models.errors import InputError
 
-SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")  # each may be followed by .gz
+TABLES = (".csv", ".tsv")
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet", *TABLES)  # each may be followed by .gz
 MAX_FILE_BYTES = 10**9  # unpacked; SQuAD's training questions take 0.04 to 0.13 of this
-_SPACE = re.compile(r"\s*")
 
 Placed = tuple[str, Any]
 
@@ -24,7 +25,11 @@ def suffix_of(path: Path) -> str:
 
 def records(path: Path) -> Iterator[Placed]:
     """The items of a `data` list or of a bare list, or else the file's lines or rows."""
-    return _parquet(path) if suffix_of(path) == ".parquet" else json_records(content(path))
+    if (suffix := suffix_of(path)) in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path} is a workbook; save its sheet as CSV in UTF-8")
+    if suffix in TABLES:
+        return table_records(path, content(path))
+    return _parquet(path) if suffix == ".parquet" else json_records(content(path))
 
 
 def content(path: Path) -> bytes:
@@ -43,30 +48,38 @@ def check_size(path: Path, size: int) -> None:
 
 
 def json_records(raw: bytes) -> Iterator[Placed]:
-    """One document or many: JSON Lines files are often named .json."""
+    """One document, or one on each line: JSON Lines files are often named .json."""
     text = raw.decode(json.detect_encoding(raw))
     del raw
-    decoder, line, counted, start = json.JSONDecoder(), 1, 0, _after_space(text, 0)
-    while True:
-        value, end = decoder.raw_decode(text, start)
-        line, counted = line + text.count("\n", counted, start), start
+    for line, value in _documents(text):
         if isinstance(value, dict) and isinstance(items := _under_data(value), list):
             yield from ((f"data[{n}]", item) for n, item in enumerate(items))
         elif isinstance(value, list):
             yield from ((f"[{n}]", item) for n, item in enumerate(value))
         else:
             yield f"line {line}", value
-        if (start := _after_space(text, end)) == len(text):
-            return
+
+
+def _documents(text: str) -> list[tuple[int, Any]]:
+    """Each with its line."""
+    import ujson  # not needed to train from a prepared corpus
+
+    with suppress(ValueError):
+        return [(1, ujson.loads(text))]
+    documents, start = [], 0
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            documents += [(number, ujson.loads(line))] if line.strip() else []
+        except ValueError as error:
+            # ujson does not say where the fault is, and the standard library does.
+            json.JSONDecoder().raw_decode(text, start + len(line) - len(line.lstrip()))
+            raise json.JSONDecodeError(str(error), text, start) from None
+        start += len(line) + 1
+    return documents
 
 
 def _under_data(document: dict[str, Any]) -> Any:
     return next((document[key] for key in ("data", "Data", "DATA") if key in document), None)
-
-
-def _after_space(text: str, position: int) -> int:
-    space = _SPACE.match(text, position)
-    return space.end() if space else position
 
 
 def _parquet(path: Path) -> Iterator[Placed]:

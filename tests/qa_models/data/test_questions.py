@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_models.data import documents
-from qa_models.data.squad import MAX_CONTEXT, MAX_QUESTION, read_labelled, read_questions
+from qa_models.data.questions import Contents, read_labelled, read_questions
+from qa_models.data.readers import documents
+from qa_models.data.readers.rows import MAX_CONTEXT, MAX_QUESTION
 from qa_models.errors import InputError
 from tests.support import entry, write_squad
 
@@ -71,6 +72,25 @@ FORMS = {
     "camel.jsonl": lines(FLAT).replace('"id"', '"questionId"').replace("r_start", "rStart"),
     "both.jsonl": lines(row | {"ID": 0, "qid": 0} for row in FLAT),
 }
+TABLED = [
+    {key: row[key] for key in ("id", "title", "context", "question")}
+    | dict(
+        zip(
+            ["answer_text", "answer_start"],
+            (x[0] if x else None for x in row["answers"]),
+            strict=True,
+        )
+    )
+    for row in ROWS
+]
+FORMS |= {
+    "answer_text.jsonl": lines(TABLED),
+    "gaps.jsonl": lines(TABLED).replace("null", "NaN").replace(": 0}", ": 0.0}"),
+    "flattened.jsonl": lines(TABLED).replace("answer_text", "text"),
+    "synonyms.jsonl": lines(TABLED).replace('"context', '"Passage').replace('"question', '"query'),
+    "one-answer.jsonl": lines(FLAT).replace('"answers', '"answer'),
+    "simpletransformers.json": dumps([a["paragraphs"][0] for a in nested(is_impossible=True)]),
+}
 for name in ("squad-2.0.JSON", "rows.jsonl"):
     for case in (str.title, str.upper):
         keys = re.sub(r'"\w+":', lambda key, case=case: case(key[0]), FORMS[name])
@@ -114,15 +134,15 @@ def path(tmp_path):
     ("damage", "message"),
     [
         (lambda raw: raw[:-20], "cut off.*line 1 column"),
-        (lambda raw: b"", "cut off"),
+        (lambda raw: b"", "no questions"),
         (lambda raw: b"[3]", r"\[0\], Input should be a JSON object"),
         (lambda raw: b'{"data": []}', "no questions"),
         (lambda raw: b"[" * 100_000, "nested"),
         (lambda raw: raw.decode().encode("latin-1"), "not UTF-8"),
-        (lambda raw: raw.replace(b"ran", rb"\ud800"), r"paragraphs\[0\].context"),
-        (lambda raw: raw.replace(b'"question"', b'"q"'), r"qas\[0\].question: Field required"),
+        (lambda raw: raw.replace(b"ran", rb"\ud800"), r"paragraphs\[0\].*context"),
+        (lambda raw: raw.replace(b'"question"', b'"q"'), r"qas\[0\]: it needs .* question .*'q'"),
         (lambda raw: raw.replace(b'"id"', b'"ID": 1, "Id"'), "'ID' and 'Id' could each be the id"),
-        (lambda raw: raw.replace(b"Who?", b" "), r"data\[0\].*qas\[0\].question: .* is empty"),
+        (lambda raw: raw.replace(b"Who?", b" "), "the question is empty in 1 of 1 entries"),
         (lambda raw: raw.replace(b"Who", b"a" * MAX_QUESTION), "5,001 characters; the limit"),
         (lambda raw: raw.replace(b"ran", b"a" * MAX_CONTEXT), "context has 2,000,005 characters"),
     ],
@@ -136,8 +156,6 @@ def test_damage_is_named_with_the_file(path, damage, message):
 @pytest.mark.parametrize(
     ("last", "message"),
     [
-        (dumps(FLAT[0]), r"line 5: the id '7' is already used by a\.json, line 1"),
-        (dumps(FLAT[2] | {"question": ""}), "line 5, question: the question is empty"),
         (dumps(FLAT[2]).replace(":", "", 1), "line 5 column 7"),
         (dumps(FLAT[2]).replace("[0]", "[0, 1]"), "line 5, answers: .* lists of one length"),
     ],
@@ -148,9 +166,62 @@ def test_a_bad_row_is_named_by_its_line(path, last, message):
         read_questions(path)
 
 
-def test_a_repeated_id_is_refused_with_both_places(path):
-    write_squad(path, ("Text.", [entry("x", "One?"), entry("x", "Two?")]))
-    with pytest.raises(InputError, match=r"qas\[1\]: the id 'x' is already used by .*qas\[0\]"):
+@given(st.lists(st.sampled_from([None, "", 1, 2, "3", "a", "a#2", "1#2"]), min_size=1, max_size=9))
+def test_every_question_gets_an_id_of_its_own_and_takes_no_others(tmp_path_factory, given):
+    path = tmp_path_factory.getbasetemp() / "ids.jsonl"
+    path.write_text(lines({"id": id, "context": "c", "question": "?"} for id in given))
+    ids = [question.id for question in read_questions(path)]
+    assert len(set(ids)) == len(given)
+    assert all(ids[given.index(id)] == str(id) for id in filter(None, given))
+
+
+def test_a_few_empty_questions_are_left_out_and_counted(path):
+    write_squad(path, ("Text.", [entry(n, text) for n, text in enumerate(["?", " ", None, "?"])]))
+    contents = Contents.read(path)
+    assert [question.id for question in contents.questions] == ["0", "3"]
+    assert contents.notes() == ["Left out, as the question is empty: 2, such as '1'."]
+
+
+def test_mrqa_has_a_header_and_spans_that_include_their_end(path):
+    detected = [{"text": "ada", "char_spans": [[0, 2], [9, 11]]}]
+    qa = {
+        "qid": "q",
+        "question": "Who?",
+        "answers": ["ada", "Lovelace"],
+        "detected_answers": detected,
+    }
+    path.write_text(lines([{"header": {}}, {"id": "", "context": "Ada, yes Ada", "qas": [qa]}]))
+    answers = [("Ada", 0), ("Ada", 9), ("ada", None), ("Lovelace", None)]
+    assert plain(read_labelled(path)) == [("q", 0, "Ada, yes Ada", "Who?", answers)]
+
+
+def task(id, *annotations, text="Ada wrote it."):
+    done = [
+        {"was_cancelled": spans is None, "result": [{"value": span} for span in spans or []]}
+        for spans in annotations
+    ]
+    return {"id": id, "data": {"text": text, "question": "Who?"}, "annotations": done}
+
+
+def test_label_studio_tasks_count_only_once_somebody_has_done_them(path):
+    ada, wrote = {"start": 0, "end": 3, "text": "Ada"}, {"start": 4, "end": 9}
+    tasks = [
+        task(1, [ada], [ada], None, [wrote]),
+        task(2, [{"choices": ["none"]}]),
+        task(3, None),
+        task(4),
+    ]
+    path.write_text(dumps(tasks))
+    labelled = Contents.read(path).labelled()
+    assert [row[::4] for row in plain(labelled.questions)] == [
+        ("1", [("Ada", 0), ("wrote", 4)]),
+        ("2", []),
+    ]
+    assert list(labelled.left_out.values()) == [["3", "4"]]
+    assert len(read_questions(path)) == 4  # all can be answered
+
+    path.write_text(dumps([task(5, [wrote], text="/data/upload/1/notes.txt")]))
+    with pytest.raises(InputError, match=r"data\.text of task 5 is a link"):
         read_questions(path)
 
 
@@ -173,5 +244,5 @@ def test_a_file_over_the_limit_is_refused_however_well_it_is_packed(tmp_path, mo
 def test_unlabelled_differs_from_unanswerable(path):
     assert len(read_labelled(write_squad(path, ("Text.", [entry("x", "Why?")])))) == 1
     write_squad(path, ("Text.", [{"id": "x", "question": "Why?", "answers": []}]))
-    with pytest.raises(InputError, match="unlabelled"):
+    with pytest.raises(InputError, match=r"unlabelled.*named answer, .* has 'id', 'question'"):
         read_labelled(path)
