@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import resource
 import statistics
 import timeit
@@ -10,12 +11,12 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from ensemble.predictor import Predictor
-from qa_models.data.squad import Question, read_labelled
+from qa_models.data.questions import Question, read_labelled
 from qa_models.data.tokens import Tokenizer
 from qa_models.evaluation.scoring import score_all
 
 LENGTHS = (2000, 12_500, 25_000, 50_000, 100_000)
-PARAGRAPHS, EVERY = 12, 5
+PARAGRAPHS, EVERY = 12, 2
 
 
 def cost(model: Path, question: str, context: str) -> dict[str, float]:
@@ -40,6 +41,16 @@ def with_neighbours(questions: list[Question]) -> dict[str, str]:
     return joined
 
 
+def only_answered_at_home(questions: list[Question], joined: dict[str, str]) -> list[Question]:
+    """Without those whose answer a neighbouring paragraph has too, as far as its text shows."""
+
+    def elsewhere(question: Question) -> bool:
+        others = joined[question.context].replace(question.context, "")
+        return any(re.search(rf"\b{re.escape(a.text)}\b", others) for a in question.answers)
+
+    return [question for question in questions if not elsewhere(question)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
@@ -53,17 +64,22 @@ def main() -> None:
             found = own.submit(cost, arguments.model, questions[0].text, context).result()
             print(json.dumps({"tokens": length} | found), flush=True)
 
-    predictor, joined, sample = (
-        Predictor(arguments.model),
-        with_neighbours(questions),
-        questions[::EVERY],
-    )
-    for name, contexts in {"alone": {c: c for c in joined}, "with neighbours": joined}.items():
+    joined = with_neighbours(questions)
+    sample = only_answered_at_home(questions, joined)[::EVERY]
+    gold = [[answer.text for answer in question.answers] for question in sample]
+    usual, everything = Predictor(arguments.model), Predictor(arguments.model, passages="all")
+    for name, predictor, contexts in [
+        ("alone", usual, {context: context for context in joined}),
+        ("with neighbours", usual, joined),
+        ("with no line breaks", usual, {k: text.replace("\n", " ") for k, text in joined.items()}),
+        ("with neighbours, all read", everything, joined),
+    ]:
         answers = list(predictor.answers((q.text, contexts[q.context]) for q in sample))
-        gold = [[answer.text for answer in question.answers] for question in sample]
         scores = score_all([answer.text for answer in answers], gold)
         sureness = 100 * statistics.fmean(answer.confidence for answer in answers)
-        print(f"{len(sample)} questions, {name}: {scores}, mean confidence {sureness:.1f}")
+        print(
+            f"{len(sample)} questions, {name}: {scores}, mean confidence {sureness:.1f}", flush=True
+        )
 
 
 if __name__ == "__main__":
