@@ -62,6 +62,7 @@ class Findings(BaseModel):
             f"A wrong answer_start was repaired{way}": repaired,
             "With no answer_start and a text that occurs twice or more, so placed nearest the "
             "question's words": chosen,
+            "With an empty context": [q.id for q in questions if not q.context.strip()],
             "With labels that contradict each other": [q.id for q in questions if q.contradiction],
             "With an answer that starts or ends inside a token": inside,
             f"With an answer of over {longest:,} tokens": over,

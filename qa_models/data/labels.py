@@ -48,9 +48,7 @@ class Placed(NamedTuple):
 
 def place_answers(questions: Sequence[Question]) -> Placed:
     """A file counts in one way throughout, so the way that fits most answers is tried first."""
-    given = [(q.context, a) for q in questions for a in q.answers if _has_start(a)]
-    voters = given[:: 1 + len(given) // _VOTERS]
-    name = max(COUNTINGS, key=lambda n: sum(_at(c, a, COUNTINGS[n]) is not None for c, a in voters))
+    name = _counting(questions)
     placed = Placed([], name, [], [])
     for question in questions:
         found = [_place(question, answer, COUNTINGS[name]) for answer in question.answers]
@@ -61,6 +59,16 @@ def place_answers(questions: Sequence[Question]) -> Placed:
         for way, ids in (("repaired", placed.repaired), ("chosen", placed.chosen)):
             ids += [question.id] * any(way == each for _, each in found)
     return placed
+
+
+def _counting(questions: Sequence[Question]) -> str:
+    given = [(q.context, a) for q in questions for a in q.answers if _has_start(a)]
+    voters, fits = given[:: 1 + len(given) // _VOTERS], dict[str, int]()
+    for name, counting in COUNTINGS.items():
+        fits[name] = sum(_at(context, answer, counting) is not None for context, answer in voters)
+        if fits[name] == len(voters):
+            break
+    return max(fits, key=fits.__getitem__)
 
 
 def _has_start(answer: Answer) -> bool:

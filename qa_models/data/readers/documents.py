@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from qa_models.errors import InputError
 TABLES = (".csv", ".tsv")
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet", *TABLES)  # each may be followed by .gz
 MAX_FILE_BYTES = 10**9  # unpacked; SQuAD's training questions take 0.04 to 0.13 of this
+_REST_OF_LINE = re.compile(r"\S[^\r\n]*")
 
 Placed = tuple[str, Any]
 
@@ -60,22 +62,22 @@ def json_records(raw: bytes) -> Iterator[Placed]:
             yield f"line {line}", value
 
 
-def _documents(text: str) -> list[tuple[int, Any]]:
+def _documents(text: str) -> Iterator[tuple[int, Any]]:
     """Each with its line."""
     import ujson  # not needed to train from a prepared corpus
 
     with suppress(ValueError):
-        return [(1, ujson.loads(text))]
-    documents, start = [], 0
-    for number, line in enumerate(text.split("\n"), 1):
+        yield 1, ujson.loads(text)
+        return
+    line, end, counted = 1, 0, 0
+    while rest := _REST_OF_LINE.search(text, end):
+        start, end = rest.span()
+        line, counted = line + text.count("\n", counted, start), start
         try:
-            documents += [(number, ujson.loads(line))] if line.strip() else []
-        except ValueError as error:
-            # ujson does not say where the fault is, and the standard library does.
-            json.JSONDecoder().raw_decode(text, start + len(line) - len(line.lstrip()))
-            raise json.JSONDecodeError(str(error), text, start) from None
-        start += len(line) + 1
-    return documents
+            value = ujson.loads(rest[0])
+        except ValueError:  # it cannot say where a document ends, or where the fault is
+            value, end = json.JSONDecoder().raw_decode(text, start)
+        yield line, value
 
 
 def _under_data(document: dict[str, Any]) -> Any:

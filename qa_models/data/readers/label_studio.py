@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from qa_models.data.readers.records import Record, Text
-from qa_models.data.readers.rows import Answer, Row, Unlabelled, row_of
+from qa_models.data.readers.rows import Answer, Row, Unlabelled, key_of, row_of
 from qa_models.errors import InputError, validated
 
 _LINK = re.compile(r"(/data/|(https?|s3|gs|azure-blob)://)\S+")
@@ -35,7 +35,8 @@ class _Task(Record):
 
 
 def is_task(record: Any) -> bool:
-    return isinstance(record, dict) and isinstance(record.get("data"), dict)
+    has_data = isinstance(record, dict) and isinstance(record.get("data"), dict)
+    return has_data and not any(key_of(record, key) for key in ("question", "qas", "paragraphs"))
 
 
 def task(record: dict[str, Any], place: str) -> Row:

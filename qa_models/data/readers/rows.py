@@ -1,9 +1,17 @@
 """The one row that every shape is read into, and the usual names of its fields."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from qa_models.data.readers.records import Id, MayBeBlank, Record, Text, bare, other_keys
 from qa_models.errors import InputError, validated
@@ -22,9 +30,17 @@ def _short_enough(name: str, limit: int) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _as_number(start: object) -> object:
+    """However a table spells it. R writes a gap as NA."""
+    if isinstance(start, str):
+        with suppress(ValueError):
+            return None if start.strip().upper() in ("NA", "N/A", "NONE", "NULL") else float(start)
+    return start
+
+
 class Answer(Record):
     text: Text
-    answer_start: Annotated[int | None, MayBeBlank] = None
+    answer_start: Annotated[int | None, MayBeBlank, BeforeValidator(_as_number)] = None
 
     synonyms = {"text": ("answer_text", "answer"), "answer_start": _STARTS}
 
@@ -36,10 +52,10 @@ class Row(Record):
     title: Annotated[str | None, MayBeBlank] = None
     question: Annotated[Text | None, _short_enough("question", MAX_QUESTION)]
     context: Annotated[Text | None, _short_enough("context", MAX_CONTEXT)]
+    is_impossible: Annotated[bool | None, MayBeBlank] = None
     answer: Any = None
     answer_start: Any = None
     answers: tuple[Answer, ...] = Field((), validate_default=True)
-    is_impossible: Annotated[bool | None, MayBeBlank] = None
 
     synonyms = Record.synonyms | {
         "question": ("question_text", "questions", "query"),
@@ -65,10 +81,12 @@ class Row(Record):
 
     @field_validator("answers", mode="before")
     @classmethod
-    def _in_any_form(cls, answers: Any, info: Any) -> Any:
+    def _in_any_form(cls, answers: Any, info: ValidationInfo) -> Any:
         starts = info.data.get("answer_start")
         listed = _listed(answers, starts) if answers else []
-        return listed or _listed(info.data.get("answer"), starts)
+        # Beside the flag, a table has a word such as "none" there.
+        flat = None if info.data.get("is_impossible") else info.data.get("answer")
+        return listed or _listed(flat, starts)
 
     @field_validator("answers")
     @classmethod
@@ -96,11 +114,11 @@ def _listed(answers: Any, starts: Any) -> list[Any]:
         answers, starts = answers[keys["text"]], answers.get(keys["answer_start"])
     if answers is None:
         return []
-    answers, starts = (x if isinstance(x, list | tuple) else [x] for x in (answers, starts))
+    answers = answers if isinstance(answers, list | tuple) else [answers]
+    if not isinstance(starts, list | tuple) or not starts:
+        starts = [None if starts == [] else starts, *[None] * len(answers)][: len(answers)]
     if len(starts) != len(answers):
-        if len(starts) > 1 or (starts and starts[0] not in (None, "") and len(answers) > 1):
-            raise ValueError("text and answer_start must be lists of one length")
-        starts = [None] * len(answers)
+        raise ValueError("text and answer_start must be lists of one length")
     return [
         text if isinstance(text, dict) else {"text": text, "answer_start": start}
         for text, start in zip(answers, starts, strict=True)

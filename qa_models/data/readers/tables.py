@@ -34,7 +34,7 @@ def table_records(path: Path, raw: bytes) -> Iterator[tuple[str, dict[str, Any]]
         if any(name and cell is None for name, cell in zip(names, cells, strict=True)):
             raise InputError(
                 f"{path}, row {number} has {cells.index(None)} of {len(names)} cells; the file is "
-                "cut off, or a cell with a line break lacks quotes"
+                "cut off, a cell with a line break lacks quotes, or an empty one was dropped"
             )
         record = dict(zip(names, cells, strict=True))
         for key in {keys["answers"], keys["answer"], keys["answer_start"]} & record.keys():

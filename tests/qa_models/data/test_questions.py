@@ -63,6 +63,8 @@ FORMS = {
     "articles.jsonl": lines(nested()),
     "rows.jsonl": lines(FLAT),
     "rows.json": lines(FLAT),
+    "old-mac.jsonl": lines(FLAT, end="\r"),
+    "jq.json": "\n".join(dumps(row, indent=2) for row in FLAT),
     "blank-lines.NDJSON": "\r\n" + lines(FLAT, end="\r\n\r\n"),
     "untitled.jsonl": lines(UNTITLED),
     "pandas.json": lines(row | {"id": float(row["id"])} for row in FLAT),
@@ -85,6 +87,8 @@ TABLED = [
 ]
 FORMS |= {
     "answer_text.jsonl": lines(TABLED),
+    "none.jsonl": lines(TABLED).replace("null,", '"none", "is_impossible": true,'),
+    "more-keys.jsonl": lines(row | {"start": 1, "data": {}} for row in FLAT),
     "gaps.jsonl": lines(TABLED).replace("null", "NaN").replace(": 0}", ": 0.0}"),
     "flattened.jsonl": lines(TABLED).replace("answer_text", "text"),
     "synonyms.jsonl": lines(TABLED).replace('"context', '"Passage').replace('"question', '"query'),

@@ -105,3 +105,12 @@ def test_no_encoding_is_guessed(tmp_path, name, encoding, message):
 def test_a_cell_may_hold_a_whole_document(tmp_path):
     context = "word " * 100_000
     assert read(tmp_path, f"question,context\n?,{context}", reader=read_questions)[0][2] == context
+
+
+def test_a_start_may_be_spelled_as_any_table_does(tmp_path):
+    starts = ["2", "2.0", "2E+00", "NA", "nan", " "]
+    (tmp_path / "a.csv").write_text(
+        "question,context,answer,start\n" + "".join(f"?,a b,b,{x}\n" for x in starts)
+    )
+    found = [question.answers[0].answer_start for question in read_questions(tmp_path / "a.csv")]
+    assert found == [2, 2, 2, None, None, None]
