@@ -52,7 +52,7 @@ def _score(arguments: argparse.Namespace) -> int:
 
     scores = all_scores(
         [_as_in(question.context, predictions[question.id]) for question in scored],
-        [[answer.text for answer in question.answers] for question in scored],
+        [[_as_in(q.context, answer.text) for answer in q.answers] for q in scored],
     )
     if arguments.json:
         print(json.dumps(scores | {"questions": len(scored), "missing": len(missing)}))

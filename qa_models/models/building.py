@@ -9,6 +9,7 @@ from torch import Tensor
 from qa_models.config import Config
 from qa_models.config.start import Start
 from qa_models.models.family import Model
+from qa_models.models.pretrained.edges import SLOTS
 from qa_models.models.start import StartFile
 from qa_models.models.word.model import Reader
 
@@ -43,6 +44,7 @@ def size_of(config: Config, vector_size: int, start: Start | None) -> Size:
             return Size(sum(w.numel() for w in Reader(config, vector_size).parameters()), 0)
     assert start is not None
     kept = start.parameters - config.dropped_layers * start.layer_parameters
+    kept += config.inner_edges * 2 * SLOTS * (start.width + 1)
     embeddings = start.parameters - start.layers * start.layer_parameters
     frozen = config.frozen_layers * start.layer_parameters
     frozen += embeddings if config.frozen_embeddings and start.layer_parameters else 0

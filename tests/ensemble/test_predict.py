@@ -177,12 +177,12 @@ def test_one_flat_file_of_a_users_own_goes_all_the_way(tmp_path):
     (tmp_path / "words.vec").write_text("1 3\nwho 1 2 3\n")
     data = ["--data", "mine.json", "--vectors", "words.vec"]
     said = run(TRAIN, "--recipe", "tiny", *data, "--epochs", 20, "--out", "r", cwd=tmp_path).stderr
-    assert "6 of the 60 articles, with 6 questions, are held out" in said
+    assert "12 of the 60 articles, with 12 questions, are held out" in said
     assert "There is no test file" in run(ENSEMBLE, "r", cwd=tmp_path).stdout
     (submission,) = tmp_path.glob("r/ensemble/*.csv")
     assert submission.name == "dev_submission.csv"
     expected = {row["Id"]: f"-{int(row['Id']) + 9}°C" for row in read_rows(submission)}
-    assert len(expected) == 6
+    assert len(expected) == 12
     run(PREDICT, "r", "mine.json", "--out=all.csv", cwd=tmp_path)
     for path in (submission, tmp_path / "all.csv"):
         cells = {row["Id"]: row["Predicted"] for row in read_rows(path)}

@@ -55,7 +55,8 @@ def page(tmp_path_factory):
             entry(f"{MARKUP}{n}", MARKUP + name, "cat", context=context) for n in range(count)
         ]
 
-    corpus = corpus_of(folder, [paragraph(" a", 64)], [paragraph(" b", 30)], [])
+    training = [paragraph(" a", 64), ("No pets.", [entry("none", "Why?")])]
+    corpus = corpus_of(folder, training, [paragraph(" b", 30)], [])
     trained = train(corpus, folder / "<i>run", epochs=60)
     build(trained, *gather([trained], 1), max_models=1)
     return trained / "report.html"

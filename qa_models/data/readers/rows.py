@@ -23,7 +23,7 @@ _STARTS = ("answer_starts", "answers.answer_start", "start", "start_char", "star
 
 def _short_enough(name: str, limit: int) -> AfterValidator:
     def check(text: str | None) -> str:
-        if (length := len((text or "").strip())) > limit:
+        if (length := len((text or "").strip() if name == "question" else text or "")) > limit:
             raise ValueError(f"the {name} has {length:,} characters; the limit is {limit:,}")
         return text or ""
 
