@@ -40,7 +40,7 @@ def test_the_gpu_command_rehearses_on_a_bare_machine_and_goes_on_in_a_later_call
 
 
 def test_its_check_finds_bfloat16_near_float32_but_not_equal(corpus):
-    found = checks.errors(shrunk("fast"), None, corpus)
+    found = checks.errors(shrunk("fast"), None, corpus, steps=2)
     assert found.acceptable, found
     assert found.bfloat16 > 1e-4
 

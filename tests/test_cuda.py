@@ -37,7 +37,7 @@ def prepared(stored):
 
 @pytest.mark.parametrize("name", CONFIGS)
 def test_a_full_size_model_computes_what_it_does_on_the_cpu(prepared, name):
-    found = errors(CONFIGS[name], None, prepared)
+    found = errors(CONFIGS[name], None, prepared, steps=8)
     assert found.acceptable, found
 
 

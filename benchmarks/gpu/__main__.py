@@ -21,12 +21,11 @@ import torch
 
 from benchmarks.gpu import checks, papers, speeds
 from benchmarks.gpu.bundle import unpacked
-from qa_models.config.recipes import PUBLISHED
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.predictions import read_predictions
 
 STAGES = ("checks", "speeds", "papers")
-_SAVING_SECONDS = 8
+_SAVING_SECONDS = 15
 
 
 def main() -> None:
@@ -40,15 +39,16 @@ def main() -> None:
     add("--seconds", type=float, default=570, help="when the recipes pause")
     add("--stages", nargs="+", choices=STAGES, help="(default: those that are not done)")
     add("--only", nargs="+", metavar="MODEL", help="of each stage's models")
-    add("--processes", type=int, default=os.cpu_count(), help="that share the recipes")
+    add("--processes", type=int, default=4, help="that share the recipes")
     add("--turn", type=float, default=2, help="seconds of each timing")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="in every published recipe")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="in every recipe")
     arguments = parser.parse_args()
     out = arguments.out
     for folder in (out, arguments.results):
         folder.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("SPANSEARCH_CACHE", str(out.absolute() / "cache"))
     os.environ.update(CXX="", TOKENIZERS_PARALLELISM="false")  # the CPU's side in plain torch
+    os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")  # or streams share eight queues
     corpus = unpacked(arguments.corpus, out)
     print(torch.cuda.get_device_name() if torch.cuda.is_available() else "A rehearsal on the CPU")
 
@@ -62,9 +62,9 @@ def main() -> None:
 
 
 def _checks(arguments: argparse.Namespace, corpus: Corpus) -> None:
-    names = _chosen(arguments, checks.CHECKED)
+    names, steps = _chosen(arguments, checks.CHECKED), 2 + round(20 * arguments.turn)
     with _processes(min(len(names), os.cpu_count() or 1)) as pool:
-        jobs = {name: pool.submit(checks.check, name, corpus.folder) for name in names}
+        jobs = {name: pool.submit(checks.check, name, corpus.folder, steps) for name in names}
     failed = {name: error for name, job in jobs.items() if (error := job.exception())}
     found = {name: job.result() for name, job in jobs.items() if name not in failed}
     rows = [
@@ -88,7 +88,7 @@ def _papers(arguments: argparse.Namespace, corpus: Corpus, deadline: float) -> N
     ids = corpus.texts("dev").ids
     scored = read_predictions(arguments.questions) if arguments.questions else set(ids)
     questions = np.flatnonzero([id in scored for id in ids])
-    names, settings = _chosen(arguments, list(PUBLISHED)), dict(s.split("=") for s in arguments.set)
+    names, settings = _chosen(arguments, papers.TRAINED), dict(s.split("=") for s in arguments.set)
     count = min(arguments.processes, len(names))
     shared = settings, corpus.folder, questions, arguments.out, deadline
     with _processes(count) as pool:

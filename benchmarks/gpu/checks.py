@@ -1,6 +1,9 @@
-"""Whether the GPU computes what the CPU does."""
+"""Whether the GPU computes what the CPU does, and a replayed step what a launched one does."""
 
 import copy
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,21 +35,22 @@ class Errors(NamedTuple):
     float32: float  # of the gradient against the CPU's float32, relative to its norm
     bfloat16: float
     prediction: float  # the largest in a probability
+    replay: float  # of some steps' change to the weights, against the same without graphs
 
     @property
     def acceptable(self) -> bool:
         # cuDNN rounds float32 to TF32 in training.
-        limits = Errors(float32=0.02, bfloat16=0.15, prediction=1e-4)
+        limits = Errors(float32=0.02, bfloat16=0.15, prediction=1e-4, replay=0.05)
         return all(error < limit for error, limit in zip(self, limits, strict=True))
 
 
-def check(name: str, folder: Path) -> Errors:
+def check(name: str, folder: Path, steps: int) -> Errors:
     torch.set_num_threads(1)
     corpus = Corpus(folder)
-    return errors(*subject(name, corpus), corpus)
+    return errors(*subject(name, corpus), corpus, steps)
 
 
-def errors(config: Config, start: StartFile | None, corpus: Corpus) -> Errors:
+def errors(config: Config, start: StartFile | None, corpus: Corpus, steps: int) -> Errors:
     torch.manual_seed(0)
     config = config.changed(_STEADY, where_apt=True)
     on_cpu = build(config, corpus.vector_size, start)
@@ -55,13 +59,13 @@ def errors(config: Config, start: StartFile | None, corpus: Corpus) -> Errors:
     batch = on_cpu.batch(lesson)
     expected = _gradient(config, on_cpu, batch, bfloat16=False)
     float32, bfloat16 = (
-        _distance(_gradient(config, on_gpu, batch, bfloat16=half), expected)
+        _distance(_gradient(config, on_gpu, batch.coarse(), bfloat16=half), expected)
         for half in (False, True)
     )
     sample = corpus.inputs("dev").only(corpus.dev.sample(16))
     prediction = float(np.abs(predict(on_gpu, sample) - predict(on_cpu, sample)).max())
-    _step_without_waiting(config, start, corpus)
-    return Errors(float32, bfloat16, prediction)
+    launched, replayed = (_change(config, start, corpus, steps, graphs=g) for g in (False, True))
+    return Errors(float32, bfloat16, prediction, _distance(replayed, launched))
 
 
 def _distance(found: Tensor, expected: Tensor) -> float:
@@ -77,16 +81,28 @@ def _gradient(config: Config, model: Model, batch: Any, *, bfloat16: bool) -> Te
     return torch.cat([part.flatten() for part in parts]).cpu()
 
 
-def _step_without_waiting(config: Config, start: StartFile | None, corpus: Corpus) -> None:
-    """Torch raises an error if a step makes the host wait for the GPU."""
-    trainer = Trainer(config, corpus, start)
-    trainer.step()
-    # `transformers` waits, to look at the mask.
-    if watched := trainer.device.type == "cuda" and start is None:
+def _change(
+    config: Config, start: StartFile | None, corpus: Corpus, steps: int, *, graphs: bool
+) -> Tensor:
+    """Over a whole schedule, so that the rate differs from step to step."""
+    brief = {"epochs": 16 * steps / len(corpus.train), "batch_size": 16, "precision": "float32"}
+    config = config.changed(brief | {"pretraining_share": 0.4}, where_apt=True)
+    trainer = Trainer(config, corpus, start, graphs=graphs)
+    before = torch.nn.utils.parameters_to_vector(trainer.model.parameters()).detach()
+    # `transformers` waits to look at the mask, and so does the recording of a graph.
+    with _never_waiting(before.is_cuda and start is None and not graphs):
+        for _ in range(math.ceil(trainer.budget / 16)):
+            trainer.step()
+    return torch.nn.utils.parameters_to_vector(trainer.model.parameters()).detach() - before
+
+
+@contextmanager
+def _never_waiting(enforced: bool) -> Iterator[None]:
+    """Torch raises an error if the host has to wait for the GPU."""
+    if enforced:
         torch.cuda.set_sync_debug_mode("error")
     try:
-        loss = trainer.step()
+        yield
     finally:
-        if watched:
+        if enforced:
             torch.cuda.set_sync_debug_mode("default")
-    assert loss.isfinite()

@@ -1,11 +1,13 @@
 """The published recipes side by side, each on its own schedule, for as long as there is time.
 
-Launching a small model's kernels takes longer than running them, so each recipe has a process of
-its own, as far as there are cores.
+Processes take turns on a GPU, while one process's streams run at once. So there are a few
+processes, each with a stream for each of its recipes, and one can evaluate while the rest train.
 """
 
 import time
+from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import torch
@@ -19,37 +21,60 @@ from qa_models.files.storage import write_whole
 from qa_models.training.progress import Progress
 from qa_models.training.trainer import Trainer
 
+TRAINED = (*PUBLISHED, "fast")  # ours shows whether the GPU reaches a score that the CPU has
+AHEAD = 3  # steps of one recipe that may be waiting on the GPU
+
 
 class _Runner:
-    def __init__(self, name: str, settings: Mapping[str, str], corpus: Corpus, out: Path) -> None:
+    def __init__(
+        self, name: str, settings: Mapping[str, str], corpus: Corpus, questions: Ints, out: Path
+    ) -> None:
+        self._stream = torch.cuda.Stream() if torch.cuda.is_available() else None
         self._state, self._record = out / f"{name}.safetensors", out / f"{name}.json"
-        self.trainer = Trainer(recipe(name).changed(settings, where_apt=True), corpus)
-        self.progress = Progress(budget=self.trainer.budget)
-        if self._record.exists():
-            self.progress = Progress.read(self._record)
-            self.trainer.resume(load_file(self._state))
+        self._waiting: deque[torch.Event] = deque()
+        with self._own_stream():
+            self.trainer = Trainer(recipe(name).changed(settings, where_apt=True), corpus)
+            self.progress = Progress(budget=self.trainer.budget)
+            if self._record.exists():
+                self.progress = Progress.read(self._record)
+                self.trainer.resume(load_file(self._state))
+        self._judge = Judge(corpus, questions, self.trainer.config.in_effect("longest_answer"))
 
-    def advance(self, judge: Judge) -> None:
+    def advance(self) -> bool:
+        """By one step, unless the GPU is too far behind."""
         trainer, epoch = self.trainer, len(self.trainer.corpus.train)
-        before, loss = trainer.seen, trainer.step()
-        if trainer.seen // epoch > before // epoch or trainer.seen >= trainer.budget:
-            self._note(diverged=not loss.isfinite().item())
-            self._evaluate(judge)
+        while self._waiting and self._waiting[0].query():
+            self._waiting.popleft()
+        if len(self._waiting) >= AHEAD:
+            return False
+        with self._own_stream():
+            before, loss = trainer.seen, trainer.step()
+            if self._stream:
+                self._waiting.append(self._stream.record_event())
+            if trainer.seen // epoch > before // epoch or trainer.seen >= trainer.budget:
+                self._note(diverged=not loss.isfinite().item())
+                self._evaluate()
+        return True
 
-    def pause(self, judge: Judge) -> None:
-        if not self.progress.evaluations:
-            self._evaluate(judge)
-        self._note()
-        write_whole(self._state, save(self.trainer.state()))
+    def pause(self) -> None:
+        with self._own_stream():
+            self._evaluate()
+            self._note()
+            write_whole(self._state, save(self.trainer.state()))
         self.progress.write(self._record)
 
-    def _evaluate(self, judge: Judge) -> None:
-        if not self.progress.diverged and not self.trainer.pretraining:
-            found = judge.evaluate(predict(self.trainer.average, judge.inputs), self.trainer.seen)
+    def _evaluate(self) -> None:
+        trainer, judge = self.trainer, self._judge
+        known = max([trainer.pretraining_budget, *(e.questions for e in self.progress.evaluations)])
+        if not self.progress.diverged and trainer.seen > known:
+            found = judge.evaluate(predict(trainer.average, judge.inputs), trainer.seen)
             self._note(evaluations=(*self.progress.evaluations, found))
 
     def _note(self, **changes: object) -> None:
         self.progress = self.progress.model_copy(update={"questions": self.trainer.seen, **changes})
+
+    def _own_stream(self) -> torch.cuda.StreamContext | nullcontext[None]:
+        return torch.cuda.stream(self._stream) if self._stream else nullcontext()
 
 
 def train(
@@ -65,20 +90,20 @@ def train(
     """
     torch.set_num_threads(1)
     corpus = Corpus(folder)
-    judge, runners = Judge(corpus, questions), [_Runner(n, settings, corpus, out) for n in names]
+    runners = [_Runner(name, settings, corpus, questions, out) for name in names]
     lately, mark = deadline - (deadline - time.time()) / 3, None
     while (now := time.time()) < deadline and (
         going := [r for r in runners if not r.progress.over]
     ):
         if mark is None and now > lately:
             mark = now, sum(runner.trainer.seen for runner in runners)
-        for runner in going:
-            runner.advance(judge)
+        if not sum(runner.advance() for runner in going):
+            time.sleep(0.0003)
     speed = (
         (sum(r.trainer.seen for r in runners) - mark[1]) / (time.time() - mark[0]) if mark else 0
     )
     for runner in runners:
-        runner.pause(judge)
+        runner.pause()
     return speed
 
 
@@ -86,8 +111,8 @@ def tables(out: Path) -> tuple[list[dict[str, object]], list[dict[str, object]]]
     """A row for each recipe, with its best epoch's scores as in the reports, and for each epoch."""
     bests: list[dict[str, object]] = []
     curves: list[dict[str, object]] = []
-    for name, published in PUBLISHED.items():
-        path = out / f"{name}.json"
+    for name in TRAINED:
+        path, published = out / f"{name}.json", PUBLISHED.get(name)
         if evaluations := Progress.read(path).evaluations if path.exists() else ():
             best = max(evaluations, key=lambda evaluation: evaluation.f1)
             bests.append(
@@ -96,8 +121,8 @@ def tables(out: Path) -> tuple[list[dict[str, object]], list[dict[str, object]]]
                     "epochs": round(evaluations[-1].epochs, 2),
                     "f1": round(best.f1, 2),
                     "em": round(best.em, 2),
-                    "published_f1": published.f1,
-                    "published_em": published.em,
+                    "published_f1": published and published.f1,
+                    "published_em": published and published.em,
                     "best_epoch": round(best.epochs, 2),
                 }
             )

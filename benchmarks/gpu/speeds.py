@@ -1,4 +1,4 @@
-"""One model alone on the GPU: the plain version, and ours."""
+"""One model alone on the GPU: the plain version, ours launched kernel by kernel, and ours."""
 
 import time
 
@@ -21,7 +21,8 @@ def speeds(name: str, corpus: Corpus, seconds: float) -> dict[str, object]:
         "plain": _training(PlainTrainer(config, corpus), seconds / 2, seconds)
         if name in COMPARED
         else "",
-        "training": _training(ours, seconds, seconds),
+        "without_graphs": _training(Trainer(config, corpus, start, graphs=False), seconds, seconds),
+        "training": _training(ours, 3 * seconds, seconds),
     }
     sample = corpus.inputs("dev").only(corpus.dev.sample(round(1000 * seconds) + 1))
     predict(ours.average, sample)

@@ -62,6 +62,7 @@ Read = Callable[[Any], Tensor]
 class Model(nn.Module, ABC):
     """Turns questions into batches, and batches into start and end distributions."""
 
+    replayable = True  # whether a step never waits for the GPU, as a CUDA graph requires
     rate_factor = 1.0  # on the usual rate of its family
     passages: int | None = None  # as in its configuration
 

@@ -70,7 +70,7 @@ class Feeder:
     def _made(self, step: int, piece: Ints) -> Tensors:
         rng = np.random.default_rng([self._config.seed, step, piece[0]])
         batch = self._make(Lesson(self._inputs, piece, self._excerpt(step), rng))
-        return batch.pinned() if self._on_gpu else batch
+        return batch.coarse().pinned() if self._on_gpu else batch
 
     def _excerpt(self, step: int) -> int | None:
         """Steps with and without are spread evenly. Long answers need text around them too."""

@@ -48,9 +48,9 @@ class Muon(torch.optim.Optimizer):
             torch._foreach_lerp_(gradients, momenta, MOMENTUM)  # Nesterov's look ahead
             steps = orthogonalised(torch.stack(gradients).flatten(2).to(self._dtype))
             size = group["lr"] * _ADAM_SIZE * max(steps.shape[1:]) ** 0.5
-            steps = steps.float().reshape(-1, *weights[0].shape)
+            steps = (size * steps.float()).reshape(-1, *weights[0].shape)
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
-            torch._foreach_add_(weights, steps.unbind(), alpha=-size)
+            torch._foreach_sub_(weights, steps.unbind())
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:

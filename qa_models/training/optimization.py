@@ -1,6 +1,7 @@
 """From gradients to new weights: the optimizer, its rate over time, and the moving average."""
 
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -18,9 +19,11 @@ class Updater:
     def __init__(self, config: TrainingConfig, module: nn.Module) -> None:
         self.config = config
         self._weights = [weight for weight in module.parameters() if weight.requires_grad]
+        # It is meant for the steps that no graph replays, of which there are always a few.
+        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
         self._optimizers = _optimizers(config, module, self._weights)
 
-    def apply(self, rate: float) -> None:
+    def apply(self, rate: float | Tensor) -> None:
         """Spend the gradients that have been summed since the last call."""
         nn.utils.clip_grad_norm_(self._weights, self.config.gradient_clip, foreach=True)
         if self.config.gradient_centralisation:
@@ -64,12 +67,13 @@ def _optimizers(
         {"params": [p for p in weights if p.dim() > 1], "weight_decay": decay},
         {"params": [p for p in weights if p.dim() <= 1], "weight_decay": 0.0},
     ]
+    replayed = weights[0].is_cuda  # then the rate and the count of steps stay on the GPU
     if config.optimizer == "adadelta":
-        return {"": torch.optim.Adadelta(groups, foreach=True)}
+        return {"": torch.optim.Adadelta(groups, foreach=True, capturable=replayed)}
     adam = torch.optim.Adam if config.optimizer == "adam" else torch.optim.AdamW
     betas = config.beta1, config.beta2
     optimizers: dict[str, Optimizer] = {
-        "": adam(groups, betas=betas, eps=config.epsilon, fused=True)
+        "": adam(groups, betas=betas, eps=config.epsilon, fused=True, capturable=replayed)
     }
     if matrices:
         half = trains_in_bfloat16(config.precision, matrices[0].device)

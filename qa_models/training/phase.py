@@ -7,7 +7,9 @@ import torch
 from torch import Tensor
 
 from qa_models.data.corpus import Ints
+from qa_models.runtime.graphs import Graphs
 from qa_models.runtime.memory import release_spare_memory
+from qa_models.runtime.tensors import Tensors
 from qa_models.training.feeding import Feeder
 from qa_models.training.optimization import Updater
 
@@ -21,17 +23,34 @@ class Phase:
         device: torch.device,
         *,
         bfloat16: bool,
+        replayed: bool,
     ) -> None:
         self.feeder, self.updater = feeder, updater
         self._loss_of, self._device, self._bfloat16 = loss_of, device, bfloat16
+        self._replayed = replayed and device.type == "cuda"
+        self._graphs: Graphs | None = None
 
     def learn(self, step: int, pieces: Sequence[Ints], rate: float) -> Tensor:
         """One update by the gradient of the mean loss, which is summed piece by piece."""
+        batches = [self.feeder.batch(step, piece) for piece in pieces]
+        shares = [len(piece) / sum(map(len, pieces)) for piece in pieces]
+        if not self._replayed:
+            return self._update([batch.to(self._device) for batch in batches], shares, rate)
+        self._graphs = self._graphs or Graphs(self._device)
+        return self._graphs.run(self._update, batches, shares, rate)
+
+    def forget(self) -> None:
+        """Drop a half-summed gradient, and the graphs with the memory that they hold."""
+        self.updater.discard()
+        self._graphs = None
+
+    def _update(
+        self, batches: Sequence[Tensors], shares: Sequence[float], rate: float | Tensor
+    ) -> Tensor:
         losses = []
-        for piece in pieces:
-            batch, share = self.feeder.batch(step, piece), len(piece) / sum(map(len, pieces))
+        for batch, share in zip(batches, shares, strict=True):
             with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16):
-                loss = self._loss_of(batch.to(self._device)) * share
+                loss = self._loss_of(batch) * share
             loss.backward()
             release_spare_memory()
             losses.append(loss.detach())

@@ -32,9 +32,13 @@ _OPTIMIZERS = {_PRETRAINING: "pretrainer.", _TASK: "optimizer."}  # in a stored 
 
 
 class Trainer:
-    """`start` is what `config.start_from` names."""
+    """`start` is what `config.start_from` names. Without `graphs`, a GPU's steps are launched
+    kernel by kernel.
+    """
 
-    def __init__(self, config: Config, corpus: Corpus, start: StartFile | None = None) -> None:
+    def __init__(
+        self, config: Config, corpus: Corpus, start: StartFile | None = None, *, graphs: bool = True
+    ) -> None:
         self.config = config = config.fitted_to(corpus.profile)
         self.corpus, self.start = corpus, start
         self.device = best_device()
@@ -60,6 +64,7 @@ class Trainer:
         self._averaged = {name: self.average.get_parameter(name) for name in self._weights}
 
         self._pretraining_steps = math.ceil(self.pretraining_budget / config.step_size)
+        self._graphs = graphs and model.replayable
         self._phases = {_TASK: self._phase(config, model, partial(_answer_loss, config, model))}
         if self._pretext:
             schedule = pretraining_schedule(config, self._pretraining_steps)
@@ -73,7 +78,9 @@ class Trainer:
         size = footprint(config, self.start.record if self.start else None)
         feeder = Feeder(config, self.corpus.inputs("train"), task.batch, size, self.device)
         updater = Updater(schedule, self._learning)
-        return Phase(feeder, loss_of, updater, self.device, bfloat16=self.bfloat16)
+        return Phase(
+            feeder, loss_of, updater, self.device, bfloat16=self.bfloat16, replayed=self._graphs
+        )
 
     @property
     def pretraining(self) -> bool:
@@ -123,7 +130,7 @@ class Trainer:
             except (RuntimeError, MemoryError) as error:
                 if not may_retry_smaller(error) or len(pieces[0]) == 1:
                     raise
-            phase.updater.discard()
+            phase.forget()
             self.piece_tokens = len(pieces[0]) // 2 * phase.feeder.length(self.steps, questions)
 
     def _seed(self, phase: int) -> None:
@@ -132,6 +139,7 @@ class Trainer:
     def _begin_task(self) -> None:
         """From here on it makes no difference which trial ran the pretraining."""
         self.average.load_state_dict(self.model.state_dict())
+        self._phases[_PRETRAINING].forget()
         self._phases[_PRETRAINING].updater.resume({})
         self._seed(_TASK)
 
@@ -170,6 +178,7 @@ class Trainer:
             for name, weight in self._stored_weights().items():
                 weight.copy_(state[name])
         for number, phase in self._phases.items():
+            phase.forget()
             phase.updater.resume(state, _OPTIMIZERS[number])
         self.piece_tokens = int(state.get("piece_tokens", self.piece_tokens))
         torch.set_rng_state(state["random.cpu"])

@@ -75,9 +75,11 @@ def test_it_learns_to_restore_words(corpus, texts):
     assert np.mean(losses[-5:]) < losses[0] - 1
 
 
-def test_its_loss_is_that_of_torchs_adaptive_softmax(corpus):
+@pytest.mark.parametrize("padded", [False, True])
+def test_its_loss_is_that_of_torchs_adaptive_softmax(corpus, padded):
     pretext, rng = Restoring(BRIEF, corpus), np.random.default_rng(0)
     batch = pretext.batch(Lesson(corpus.inputs("train"), np.arange(40), None, rng))
+    batch = batch.coarse() if padded else batch
     words, real = batch.context_words, batch.context_words >= FIRST_WORD
     states = torch.randn(*words.shape, BRIEF.width)
     normalised = torch.nn.functional.layer_norm(states[real], [BRIEF.width])

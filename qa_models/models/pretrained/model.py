@@ -17,6 +17,8 @@ from qa_models.models.pretrained.subwords import Context, Subwords
 from qa_models.models.start import StartFile
 from qa_models.runtime.linear import Linear
 
+_REPLAYABLE = {"bert", "roberta", "xlm-roberta", "distilbert"}  # `benchmarks.gpu` checks these
+
 
 class _Norm(nn.LayerNorm):
     """Under a CPU's autocast it hands on bfloat16, so that the residual stream, the mask and the
@@ -59,6 +61,7 @@ class Encoder(Model):
             part.requires_grad_(False)
         for layer in self.network.modules():
             layer.__class__ = _QUICKER.get(type(layer), type(layer))
+        self.replayable = settings.model_type in _REPLAYABLE
         # Narrow encoders stand higher rates, and deep ones need lower.
         self.rate_factor = min(20, (768 / record.width) ** 1.5) * min(1, 12 / record.layers)
         self.train()

@@ -4,7 +4,7 @@ Shapes: B questions, C context positions, Q question positions, U distinct token
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
@@ -12,13 +12,19 @@ from torch import Tensor
 
 from qa_models.data.batching import word_ids
 from qa_models.data.corpus import PADDING, Ints, Split, Vocabulary
-from qa_models.runtime.tensors import Tensors
+from qa_models.runtime.tensors import Stretch, Tensors
 
 DISTINCT_STEP = 128  # few distinct shapes let oneDNN and cuDNN reuse their kernels
+_TABLE, _TEXT = Stretch(dim=0, step=1024), Stretch(dim=1, step=32)
 
 
 @dataclass(frozen=True)
 class Batch(Tensors):
+    STRETCH: ClassVar = {
+        **dict.fromkeys(("vectors", "characters", "lower", "stem"), _TABLE),
+        **dict.fromkeys(("context", "question"), _TEXT),
+    }
+
     vectors: Tensor  # [U, vector width]
     characters: Tensor  # [U, 16]
     lower: Tensor  # [U]

@@ -4,7 +4,7 @@ Shapes: B questions, C positions of the text in the context's role, D model widt
 """
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from qa_models.data.batching import word_ids
 from qa_models.data.corpus import FIRST_WORD, Corpus, Ints
 from qa_models.models.family import Lesson, Pretext
 from qa_models.models.word.batches import Batch, look_up
+from qa_models.runtime.tensors import Stretch
 
 if TYPE_CHECKING:
     from qa_models.models.word.model import Reader
@@ -56,6 +57,14 @@ def corrupted(batch: Batch, corpus: Corpus, rng: np.random.Generator) -> Batch:
 @dataclass(frozen=True)
 class Corrupted(Batch):
     """With the words that should be there, and where those of each tail of the softmax are."""
+
+    STRETCH: ClassVar = {
+        **Batch.STRETCH,
+        "context_words": Batch.STRETCH["context"],
+        "question_words": Batch.STRETCH["question"],
+        "context_rare": Stretch(dim=1, step=2048),
+        "question_rare": Stretch(dim=1, step=2048),
+    }
 
     context_words: Tensor  # [B, C]
     question_words: Tensor  # [B, Q]

@@ -6,7 +6,7 @@ Shapes: B sequences, L positions, D width. Every sublayer is `(x, mask) -> x` on
 from collections.abc import Sequence
 
 import numpy as np
-import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
@@ -79,10 +79,11 @@ class Block(nn.Module):
         for norm, sublayer, survival in zip(self.norms, self.sublayers, self.survival, strict=True):
             if self.second_positions and isinstance(sublayer, SelfAttention):
                 x = self.positions(x)
-            kept = survival if self.training else 1
-            # One draw for the whole batch, on the CPU: a skipped sublayer costs nothing.
-            if kept == 1 or torch.rand(()) < kept:
-                x = x.add(self.dropout(sublayer(norm(x), mask)), alpha=1 / kept)
+            change = self.dropout(sublayer(norm(x), mask))
+            if self.training and survival < 1:
+                # One draw for the whole batch. A CUDA graph could not follow a branch on it.
+                change = change * F.dropout(change.new_ones(()), 1 - survival)
+            x = x + change
         return self.output_norm(x)
 
 

@@ -1,7 +1,7 @@
 """Positional encodings."""
 
 import math
-from functools import lru_cache
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -11,9 +11,13 @@ from qa_models.config import ModelConfig
 LEARNED_POSITIONS = 512  # later ones, which training seldom meets, keep their sinusoids
 
 
-@lru_cache(maxsize=8)  # every block of a step asks for the same few
 def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
     """The Transformer's encoding: [length, width]."""
+    return _table(max(1024, 2 ** (length - 1).bit_length()), width, device)[:length]
+
+
+@cache  # for good, since a CUDA graph goes on reading the memory that it was recorded with
+def _table(length: int, width: int, device: torch.device) -> Tensor:
     rates = torch.exp(torch.arange(0, width, 2, device=device) * (-math.log(10_000) / width))
     angles = torch.arange(length, device=device)[:, None] * rates
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
