@@ -49,10 +49,10 @@ def measure_cost(config: Config, corpus: Corpus, start: StartFile | None) -> Cos
     trainer = Trainer(endless, corpus, start)
 
     def speed_over(seconds: float) -> float:
-        begun, seen = time.monotonic(), trainer.seen
-        while time.monotonic() < begun + seconds and trainer.seen < trainer.budget:
+        begun, seen = trainer.clock(), trainer.seen
+        while trainer.clock() < begun + seconds and trainer.seen < trainer.budget:
             trainer.step().item()
-        return (trainer.seen - seen) / (time.monotonic() - begun)
+        return (trainer.seen - seen) / (trainer.clock() - begun)
 
     speed = max(speed_over(_WARMUP_SECONDS), speed_over(_TIMED_SECONDS))
     dev, size = corpus.dev, min(_TIMED_QUESTIONS, math.ceil(_WARMUP_SECONDS * speed))

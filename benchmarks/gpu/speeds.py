@@ -18,11 +18,9 @@ def speeds(name: str, corpus: Corpus, seconds: float) -> dict[str, object]:
     ours = Trainer(config, corpus, start)
     row = {
         "model": name,
-        "plain": _training(PlainTrainer(config, corpus), seconds / 2, seconds)
-        if name in COMPARED
-        else "",
-        "without_graphs": _training(Trainer(config, corpus, start, graphs=False), seconds, seconds),
-        "training": _training(ours, 3 * seconds, seconds),
+        "plain": _training(PlainTrainer(config, corpus), seconds) if name in COMPARED else "",
+        "without_graphs": _training(Trainer(config, corpus, start, graphs=False), seconds),
+        "training": _training(ours, seconds),
     }
     sample = corpus.inputs("dev").only(corpus.dev.sample(round(1000 * seconds) + 1))
     predict(ours.average, sample)
@@ -31,11 +29,12 @@ def speeds(name: str, corpus: Corpus, seconds: float) -> dict[str, object]:
     return row | {"prediction": round(len(sample.split) / (time.perf_counter() - begun))}
 
 
-def _training(trainer: Trainer | PlainTrainer, *stretches: float) -> int:
-    """In the last of the stretches."""
-    for seconds in stretches:
-        begun, seen, loss = time.perf_counter(), trainer.seen, trainer.step()
-        while time.perf_counter() < begun + seconds:
+def _training(trainer: Trainer | PlainTrainer, seconds: float) -> int:
+    """After a warm-up as long."""
+    clock = trainer.clock if isinstance(trainer, Trainer) else time.monotonic
+    for _ in range(2):
+        begun, seen, loss = clock(), trainer.seen, trainer.step()
+        while clock() < begun + seconds:
             loss = trainer.step()
         loss.item()
-    return round((trainer.seen - seen) / (time.perf_counter() - begun))
+    return round((trainer.seen - seen) / (clock() - begun))

@@ -5,6 +5,7 @@ runs them. A graph launches them all at once, but serves one shape of input.
 """
 
 import gc
+import time
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
@@ -29,8 +30,13 @@ class Graphs:
     """Of one step, which must never wait for the GPU. A shape is recorded when it comes again."""
 
     def __init__(self, device: torch.device) -> None:
+        self.recording_seconds = 0.0
         self._rate = torch.zeros((), device=device)
         self._stream = torch.cuda.Stream()  # its own, as cuBLAS has one workspace for each
+        self.forget()
+
+    def forget(self) -> None:
+        """Give up their memory."""
         self._pool = torch.cuda.graph_pool_handle()
         self._met: set[Hashable] = set()
         self._graphs: dict[Hashable, _Graph] = {}
@@ -54,7 +60,8 @@ class Graphs:
         return loss.clone()
 
     def _record(self, step: Step, batches: list[Tensors], shares: Sequence[float]) -> _Graph:
-        graph = torch.cuda.CUDAGraph()
+        torch.cuda.current_stream().synchronize()
+        graph, begun = torch.cuda.CUDAGraph(), time.monotonic()
         gc.disable()  # to collect an old graph would spoil the recording
         try:
             # Meanwhile another thread may be pinning the next batch.
@@ -62,3 +69,4 @@ class Graphs:
                 return _Graph(graph, batches, step(batches, shares, self._rate))
         finally:
             gc.enable()
+            self.recording_seconds += time.monotonic() - begun

@@ -27,22 +27,21 @@ class Phase:
     ) -> None:
         self.feeder, self.updater = feeder, updater
         self._loss_of, self._device, self._bfloat16 = loss_of, device, bfloat16
-        self._replayed = replayed and device.type == "cuda"
-        self._graphs: Graphs | None = None
+        self.graphs = Graphs(device) if replayed and device.type == "cuda" else None
 
     def learn(self, step: int, pieces: Sequence[Ints], rate: float) -> Tensor:
         """One update by the gradient of the mean loss, which is summed piece by piece."""
         batches = [self.feeder.batch(step, piece) for piece in pieces]
         shares = [len(piece) / sum(map(len, pieces)) for piece in pieces]
-        if not self._replayed:
-            return self._update([batch.to(self._device) for batch in batches], shares, rate)
-        self._graphs = self._graphs or Graphs(self._device)
-        return self._graphs.run(self._update, batches, shares, rate)
+        if self.graphs:
+            return self.graphs.run(self._update, batches, shares, rate)
+        return self._update([batch.to(self._device) for batch in batches], shares, rate)
 
     def forget(self) -> None:
         """Drop a half-summed gradient, and the graphs with the memory that they hold."""
         self.updater.discard()
-        self._graphs = None
+        if self.graphs:
+            self.graphs.forget()
 
     def _update(
         self, batches: Sequence[Tensors], shares: Sequence[float], rate: float | Tensor

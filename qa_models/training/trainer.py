@@ -2,6 +2,7 @@
 
 import copy
 import math
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -102,6 +103,11 @@ class Trainer:
     @property
     def task_steps(self) -> int:
         return max(0, self.steps - self._pretraining_steps)
+
+    def clock(self) -> float:
+        """To time steps by. It stands still while a graph is recorded, which is done only once."""
+        graphs = (phase.graphs for phase in self._phases.values() if phase.graphs)
+        return time.monotonic() - sum(each.recording_seconds for each in graphs)
 
     def step(self) -> Tensor:
         """Learn from the next questions. The loss stays on the device, so nothing waits for it."""

@@ -80,11 +80,11 @@ class Trial:
         if pretraining and self.shared and not self._must_pretrain(self.shared, seconds):
             return
         milestone = next(m for m in self._milestones if m > trainer.seen)
+        timed_from = trainer.clock(), trainer.seen
         losses = [trainer.step()]
-        timed_from = self._clock, self.progress.questions
         if not self._warm:  # the first step sets up kernels and memory, and says nothing of speed
             losses[0].item()
-            self._warm, timed_from = True, (time.monotonic(), trainer.seen)
+            self._warm, timed_from = True, (trainer.clock(), trainer.seen)
         while (
             trainer.seen < milestone
             and trainer.pretraining == pretraining
@@ -97,7 +97,7 @@ class Trial:
         self._note(
             diverged=not math.isfinite(loss),
             timed_seconds=self.progress.timed_seconds
-            + (time.monotonic() - timed_from[0] if timed else 0),
+            + (trainer.clock() - timed_from[0] if timed else 0),
             timed_questions=self.progress.timed_questions + timed,
         )
         if self.progress.diverged:
