@@ -2,6 +2,7 @@
 
 import copy
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector
 
 from benchmarks.gpu.subjects import subject
 from qa_models.config import Config
@@ -35,11 +37,10 @@ class Errors(NamedTuple):
     float32: float  # of the gradient against the CPU's float32, relative to its norm
     bfloat16: float
     prediction: float  # the largest in a probability
-    replay: float  # of some steps' change to the weights, against the same without graphs
+    replay: float  # of each step's change to the weights, against the same without graphs
 
     @property
     def acceptable(self) -> bool:
-        # cuDNN rounds float32 to TF32 in training.
         limits = Errors(float32=0.02, bfloat16=0.15, prediction=1e-4, replay=0.05)
         return all(error < limit for error, limit in zip(self, limits, strict=True))
 
@@ -50,6 +51,8 @@ def check(name: str, folder: Path, steps: int) -> Errors:
     return errors(*subject(name, corpus), corpus, steps)
 
 
+# By default cuDNN rounds float32 to TF32 in training, which would hide a small fault.
+@torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
 def errors(config: Config, start: StartFile | None, corpus: Corpus, steps: int) -> Errors:
     torch.manual_seed(0)
     config = config.changed(_STEADY, where_apt=True)
@@ -64,8 +67,7 @@ def errors(config: Config, start: StartFile | None, corpus: Corpus, steps: int) 
     )
     sample = corpus.inputs("dev").only(corpus.dev.sample(16))
     prediction = float(np.abs(predict(on_gpu, sample) - predict(on_cpu, sample)).max())
-    launched, replayed = (_change(config, start, corpus, steps, graphs=g) for g in (False, True))
-    return Errors(float32, bfloat16, prediction, _distance(replayed, launched))
+    return Errors(float32, bfloat16, prediction, _replay_error(config, start, corpus, steps))
 
 
 def _distance(found: Tensor, expected: Tensor) -> float:
@@ -81,26 +83,37 @@ def _gradient(config: Config, model: Model, batch: Any, *, bfloat16: bool) -> Te
     return torch.cat([part.flatten() for part in parts]).cpu()
 
 
-def _change(
-    config: Config, start: StartFile | None, corpus: Corpus, steps: int, *, graphs: bool
-) -> Tensor:
-    """Over a whole schedule, so that the rate differs from step to step."""
+@torch.no_grad()
+def _weights(trainer: Trainer) -> Tensor:
+    return parameters_to_vector(trainer.model.parameters())
+
+
+def _replay_error(config: Config, start: StartFile | None, corpus: Corpus, steps: int) -> float:
+    """Over a whole schedule, so that the rate differs from step to step. The two take every step
+    from the same weights: a GPU sums in no fixed order, and training magnifies the difference.
+    """
     brief = {"epochs": 16 * steps / len(corpus.train), "batch_size": 16, "precision": "float32"}
     config = config.changed(brief | {"pretraining_share": 0.4}, where_apt=True)
-    trainer = Trainer(config, corpus, start, graphs=graphs)
-    before = torch.nn.utils.parameters_to_vector(trainer.model.parameters()).detach()
-    # `transformers` waits to look at the mask, and so does the recording of a graph.
-    with _never_waiting(before.is_cuda and start is None and not graphs):
-        for _ in range(math.ceil(trainer.budget / 16)):
-            trainer.step()
-    return torch.nn.utils.parameters_to_vector(trainer.model.parameters()).detach() - before
+    launched, replayed = (Trainer(config, corpus, start, graphs=g) for g in (False, True))
+    error = change = 0.0
+    while launched.seen < launched.budget:
+        replayed.model.load_state_dict(launched.model.state_dict())
+        before = _weights(launched)
+        # `transformers` waits to look at the mask, and so does the recording of a graph.
+        with _never_waiting(before.is_cuda and start is None):
+            launched.step()
+        replayed.step()
+        error = math.hypot(error, (_weights(replayed) - _weights(launched)).norm())
+        change = math.hypot(change, (_weights(launched) - before).norm())
+    return error / change
 
 
 @contextmanager
 def _never_waiting(enforced: bool) -> Iterator[None]:
     """Torch raises an error if the host has to wait for the GPU."""
     if enforced:
-        torch.cuda.set_sync_debug_mode("error")
+        with warnings.catch_warnings(action="ignore"):  # that the mode is a prototype
+            torch.cuda.set_sync_debug_mode("error")
     try:
         yield
     finally:
