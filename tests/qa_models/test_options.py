@@ -7,12 +7,14 @@ import pytest
 import torch
 
 from qa_models.config import Config
+from qa_models.config.answering import AnsweringConfig
 from qa_models.config.equivalence import essence
 from qa_models.config.family import FamilyConfig
 from qa_models.config.rules import DORMANT, choices
 from qa_models.models.word.batches import make_batch
 from qa_models.training.trainer import Trainer
-from tests.support import exactly, shrunk, trained
+from qa_models.training.trial import Trial
+from tests.support import TINY, exactly, finish, shrunk, trained
 
 pytestmark = exactly
 
@@ -89,10 +91,11 @@ def prediction(config, corpus):
     return model(make_batch(corpus.vocabulary, corpus.dev, np.arange(4))).exp()
 
 
-# tests/qa_models/pretrained has the same test for these.
-@pytest.mark.parametrize(
-    "name", [n for n in Config.model_fields if n not in FamilyConfig.model_fields]
-)
+# tests/qa_models/pretrained has the same test for the first. The second change only the answers.
+ELSEWHERE = FamilyConfig.model_fields | AnsweringConfig.model_fields
+
+
+@pytest.mark.parametrize("name", [n for n in Config.model_fields if n not in ELSEWHERE])
 def test_an_option_changes_the_computation(corpus, name):
     base = BASE.changed(SETTINGS.get(name, {}))
     values = [value for value in choices(name) if (name, value) not in INDIRECT.items()]
@@ -102,6 +105,16 @@ def test_an_option_changes_the_computation(corpus, name):
     results = torch.stack([prediction(config, corpus) for config in configs])
     assert results.isfinite().all()
     assert torch.pdist(results.flatten(1)).min() > 1e-5
+
+
+def test_the_options_of_answering_reach_a_trials_score(corpus, tmp_path):
+    def outcome(name, **changes):
+        trial = finish(Trial(TINY.changed({"epochs": 1, **changes}), corpus, tmp_path / name))
+        return trial.progress.evaluations[-1].span_f1, trial.trainer.average.passages
+
+    (usual, _), (cut, passages) = outcome("usual"), outcome("cut", longest_answer=1, passages=3)
+    assert cut < usual
+    assert passages == 3
 
 
 def test_nothing_else_does(corpus):

@@ -32,6 +32,8 @@ OTHER_TASKS = [
         "excerpt_tokens": 16,
         "unanswerable_weight": 2,
         "soft_loss_weight": 0.1,
+        "longest_answer": 4,
+        "passages": 1,
     },
     {
         "sentence_check": True,

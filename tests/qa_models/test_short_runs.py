@@ -34,9 +34,12 @@ def test_the_rate_reaches_its_peak_and_the_average_covers_the_end(name, question
 
 
 def test_a_long_run_a_users_own_values_and_the_papers_recipes_stay_as_they_are():
-    assert recipe("fast").fitted_to(SQUAD) == recipe("fast", edition=2)
-    assert recipe("pretrained").fitted_to(SQUAD) == recipe("pretrained", edition=2)
+    for name in ("fast", "pretrained"):
+        since = {"passages": 8, "inner_edges": True}
+        earlier = recipe(name, edition=2).changed(since, where_apt=True)
+        assert recipe(name).fitted_to(SQUAD) == earlier
     own = recipe("fast").changed({"batch_size": 64, "warmup_steps": 200, "unanswerable_weight": 2})
+    own = own.changed({"longest_answer": 40})
     for config in [own, *map(recipe, PUBLISHED)]:
         assert config.fitted_to(Profile(900)) == config
 
