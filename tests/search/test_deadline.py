@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from qa_models.training import trainer
 from qa_models.training import trial as trial_module
 from qa_models.training.checkpoint import CHECKPOINT
 from qa_models.training.trial import Trial
@@ -18,7 +19,7 @@ from tests.support import TINY
 def until_out_of_time(corpus, tmp_path, monkeypatch):
     clock = SimpleNamespace(now=0.0)
     clock.time = clock.monotonic = lambda: clock.now
-    for module in (trial_module, worker):
+    for module in (trainer, trial_module, worker):
         monkeypatch.setattr(module, "time", clock)
 
     def train(seconds_of_step, deadline, indispensable=False):
