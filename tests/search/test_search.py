@@ -42,7 +42,7 @@ def test_asha_stops_some_trials_and_the_table_says_which(searched):
     assert all((float(row["epochs"]) == 1.5) == (row["status"] == "completed") for row in rows)
     assert result.stdout.splitlines()[-1].endswith(f"select.py runs/{folder.name}")
     chatter = [line for line in result.stderr.splitlines() if not line.startswith("trial ")]
-    assert len(chatter) == 3, result.stderr
+    assert len(chatter) == 6, result.stderr  # five lines on the data, and the plan
 
 
 def test_the_exported_study_tells_stopped_trials_as_pruned(searched):
