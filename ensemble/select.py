@@ -96,7 +96,7 @@ def _ensemble(arguments: argparse.Namespace) -> int:
     return DONE
 
 
-def _against(replaced: "Replaced", new: "Summary") -> str:
+def _against(replaced: Replaced, new: Summary) -> str:
     if not (replaced.summary and replaced.summary.cross_fitted and new.cross_fitted):
         return ""
     before, now = replaced.summary.cross_fitted["f1"], new.cross_fitted["f1"]
@@ -104,7 +104,7 @@ def _against(replaced: "Replaced", new: "Summary") -> str:
     return f" Its cross-fitted F1 was {before:.2f}, and this one's is {now:.2f}.{verdict}"
 
 
-def _show(summary: "Summary") -> None:
+def _show(summary: Summary) -> None:
     from ensemble.results import CAVEAT, HEADINGS, LABELS, RULE, abstention, explanation
     from qa_models.evaluation.scoring import described
 
@@ -113,7 +113,7 @@ def _show(summary: "Summary") -> None:
     rows = [HEADINGS, *(result.cells(method) for method, result in summary.methods.items())]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print(" ", "  ".join(map(str.ljust, row, widths)).rstrip())
+        print(" ", "  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
     print(explanation(summary.cross_fitted_by), RULE, CAVEAT, sep="\n")
     print(f"\nSubmitted: the {LABELS[summary.method]}, {abstention(summary.threshold)}")
     for member in summary.members:

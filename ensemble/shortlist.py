@@ -48,7 +48,7 @@ class Shortlist:
             row[0], row[1] = start[places[0]], end[places[1]]
         return cls(chances, gain, threshold)
 
-    def among(self, questions: Ints) -> "Shortlist":
+    def among(self, questions: Ints) -> Shortlist:
         return Shortlist(self.chances.take(questions, axis=2), self.gain[questions], self.threshold)
 
     @cached_property

@@ -8,11 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-_Model = TypeVar("_Model", bound=BaseModel)
 _SIDES_OF_UNIONS = ("constrained-int", "constrained-float")
 
 
@@ -47,7 +45,7 @@ def first_problem(error: ValidationError) -> str:
     return f"{place.lstrip('.')}: {message}" if place else message
 
 
-def validated(kind: type[_Model], value: object, place: str) -> _Model:
+def validated[Model: BaseModel](kind: type[Model], value: object, place: str) -> Model:
     try:
         return kind.model_validate(value)
     except ValidationError as error:

@@ -38,7 +38,7 @@ class Cost:
     def of(self, epochs: float, rungs: int = 0) -> float:
         return epochs * self.epoch + (math.ceil(epochs) + rungs * self.sampled) * self.evaluation
 
-    def screened(self) -> "Cost":
+    def screened(self) -> Cost:
         """If every evaluation is like a rung's."""
         return Cost(self.epoch, self.sampled * self.evaluation)
 
@@ -82,7 +82,7 @@ class Workload:
         measure: Callable[[list[Config]], list[Cost]],
         *,
         screened: bool = False,
-    ) -> "Workload":
+    ) -> Workload:
         if isinstance(space, Recipes):
             costs = measure(space.configs())
             return cls((limits.seeds * costs)[: limits.trials], [], 0, costs[0])

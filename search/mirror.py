@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 class Mirror:
     """Paths are those of the driver's folder. `StoredRun` does the same for shared storage."""
 
-    store: "Store | None" = None
+    store: Store | None = None
 
     @property
     def lost(self) -> bool:
@@ -25,7 +25,7 @@ class Mirror:
     def share_corpus(self) -> None:
         """Put the folder's corpus where workers can read it."""
 
-    def share_start(self, start: "StartFile") -> None:
+    def share_start(self, start: StartFile) -> None:
         """The same for weights that trials start from."""
 
     def changed(self, path: Path) -> None:

@@ -58,7 +58,7 @@ class Request(Stored):
         space = Space.around(base, self.definition, self.fixed)
         return replace(space, starts=self.starts, chosen=self.settings, profile=self.profile)
 
-    def on(self, corpus: "Corpus", origin: Origin | None) -> Self:
+    def on(self, corpus: Corpus, origin: Origin | None) -> Self:
         data = {"source": corpus.manifest.source, "profile": corpus.profile, "origin": origin}
         return self.model_copy(update=data)
 
@@ -79,7 +79,7 @@ class Request(Stored):
         changes = {"definition": definition, "requested": self.requested.changed(first)}
         return self.model_copy(update=changes | {"starts": starts})
 
-    def check_continues(self, earlier: "Request", folder: str) -> None:
+    def check_continues(self, earlier: Request, folder: str) -> None:
         differences = earlier.requested.differences(self.requested)
         ours, theirs = self.space_at(1), earlier.space_at(1)
         if self.source != earlier.source:
@@ -100,7 +100,7 @@ class Request(Stored):
             return
         raise InputError(f"{folder} holds a search with {cause}; choose another --out")
 
-    def _change_of_space(self, earlier: "Request") -> str | None:
+    def _change_of_space(self, earlier: Request) -> str | None:
         """A space counts by what it varies, not by its name."""
         ours, theirs = (
             {key: getattr(d, key) for key in ("compare", "include_base", "finalists")} | d.vary

@@ -33,7 +33,7 @@ class Machine:
         gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
         return cls(max(1, cpus), gpus, get_system_memory())
 
-    def holds(self, each: "Allocation") -> int:
+    def holds(self, each: Allocation) -> int:
         """How many such trials at once. A share of a GPU cannot straddle two."""
         limits = [self.cpus // each.cpus]
         limits += [self.gpus * int(1 / each.gpus)] if each.gpus else []

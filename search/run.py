@@ -96,7 +96,7 @@ def _search(arguments: argparse.Namespace) -> int:
         return _ended_early(reason, again) if reason else _conclude(run, ablation, again)
 
 
-def _compute(arguments: argparse.Namespace, store: "Store | None") -> "Compute":
+def _compute(arguments: argparse.Namespace, store: Store | None) -> Compute:
     """This comes before any other import of Ray, as the two need it set up differently."""
     sizes = arguments.cpus_per_trial, arguments.gpus_per_trial
     if arguments.address:
@@ -108,7 +108,7 @@ def _compute(arguments: argparse.Namespace, store: "Store | None") -> "Compute":
     return ThisMachine(*sizes)
 
 
-def _show(run: "Run", ablation: "Ablation | None") -> None:
+def _show(run: Run, ablation: Ablation | None) -> None:
     from rich.console import Console
 
     from search.ablation.tables import MARKDOWN, markdown
@@ -129,7 +129,7 @@ def _show(run: "Run", ablation: "Ablation | None") -> None:
         say(f"  Its traceback is in {shown(run.trial_folder(record.number) / RECORD)}")
 
 
-def _ended_early(reason: "Reason", again: str) -> int:
+def _ended_early(reason: Reason, again: str) -> int:
     messages = {
         "signal": "Interrupted. To go on",
         "full disk": "The disk is full. Free some space or lower --keep, then go on",
@@ -140,7 +140,7 @@ def _ended_early(reason: "Reason", again: str) -> int:
     return INTERRUPTED if reason == "signal" else FAILED
 
 
-def _conclude(run: "Run", ablation: "Ablation | None", again: str) -> int:
+def _conclude(run: Run, ablation: Ablation | None, again: str) -> int:
     interrupted = any(record.status == "interrupted" for record in run.contenders)
     if ablation and ablation.failed:
         say(f"The ablation lacks {ablation.failed} trials that failed. To try them again: {again}")

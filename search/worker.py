@@ -49,7 +49,7 @@ class Report(BaseModel):
     place: str
 
     @classmethod
-    def of(cls, result: dict[str, Any]) -> "Report":
+    def of(cls, result: dict[str, Any]) -> Report:
         return cls.model_validate_json(result["report"])
 
 

@@ -1,15 +1,11 @@
 """Where sentences end, as far as single tokens tell."""
 
-from typing import TypeVar
-
 from torch import Tensor
 
 from qa_models.data.corpus import NULL, Ints
 
-Array = TypeVar("Array", Ints, Tensor)
 
-
-def ends_sentence(characters: Array) -> Array:
+def ends_sentence[Array: (Ints, Tensor)](characters: Array) -> Array:
     """[..., characters] -> [...]. The NULL token is a sentence of its own."""
     first = characters[..., 0]
     ends = (first == ord(".")) | (first == ord("?")) | (first == ord("!")) | (first == NULL)

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +17,6 @@ from qa_models.files.storage import Stored, write_whole
 
 HEADER = "spansearch"  # the key of our JSON in a file's metadata
 _CHECKSUMS = "checksums"  # a tensor: of that JSON, then of each other tensor in order of name
-
-_Header = TypeVar("_Header", bound=Stored)
 
 
 def write_tensors(
@@ -53,7 +51,7 @@ class TensorFile:
                 self._unchecked = dict(zip(self._names, rest, strict=True))
         self.has_checksums = _CHECKSUMS in stored
 
-    def header(self, kind: type[_Header]) -> _Header:
+    def header[Header: Stored](self, kind: type[Header]) -> Header:
         with reading(self.path):
             return kind.model_validate_json(self._header)
 

@@ -56,7 +56,7 @@ def working_copy(store: Store) -> Iterator[Path]:
 
 
 @contextmanager
-def stored_run(store: Store) -> Iterator[tuple[Path, "StoredRun"]]:
+def stored_run(store: Store) -> Iterator[tuple[Path, StoredRun]]:
     """Hold the run, and keep the store within a few seconds of the folder."""
     _names(store)  # someone else's files are refused before a lease is put among them
     with leased(store) as lost, working_copy(store) as folder:
@@ -112,7 +112,7 @@ class StoredRun(Mirror):
             self.store.push(self._folder, set(names_in(self._folder, f"{CORPUS}/*")) - {_MANIFEST})
             self.store.push(self._folder, [_MANIFEST])
 
-    def share_start(self, start: "StartFile") -> None:
+    def share_start(self, start: StartFile) -> None:
         if start.record.file not in self.store.names(STARTS):
             self.store.write(start.record.file, start.path.read_bytes())
 

@@ -30,9 +30,8 @@ def test_a_long_run_without_spaces_is_cut_up_and_loses_nothing():
     text = f"a {'x' * 1000} {'!?' * 1000}"
     tokens = Tokenizer()(text)
     assert max(map(len, tokens.words)) == 256
-    assert "".join(map(text.__getitem__, map(slice, tokens.starts, tokens.ends))) == "".join(
-        text.split()
-    )
+    pieces = map(slice, tokens.starts, tokens.ends, strict=True)
+    assert "".join(text[piece] for piece in pieces) == "".join(text.split())
 
 
 @pytest.mark.parametrize(
