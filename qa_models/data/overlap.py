@@ -88,7 +88,7 @@ class _Folded:
 
     def contexts(self) -> list[tuple[str, Ints]]:
         """Each with its questions."""
-        split, found = self._split, []
+        split, found = self._split, list[tuple[str, Ints]]()
         order = np.argsort(split.context_of, kind="stable")
         numbers, firsts = np.unique(split.context_of[order], return_index=True)
         for number, questions in zip(numbers, np.split(order, firsts)[1:], strict=True):

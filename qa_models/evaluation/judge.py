@@ -126,7 +126,7 @@ class Judge:
             nll=nll(probabilities, self.split),
             **mean_scores(outcomes.at(self.threshold))._asdict(),
             tuned_f1=outcomes.tuned()[1],
-            span_f1=outcomes.answering[answerable, F1].sum() / max(1, answerable.sum()),
+            span_f1=outcomes.answering[answerable, F1].sum() / max(1, int(answerable.sum())),
             sample=self._sample,
         )
 

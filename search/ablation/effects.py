@@ -99,7 +99,7 @@ def _effect(
     differences = {
         name: paired_interval(
             np.array([np.subtract(new.points[name], old.points[name]) for new, old in scores]),
-            np.array(scores[0][0].questions[name]),
+            np.array(scores[0][0].questions[name], float),
         )
         for name in SCORES
         if scores and any(scores[0][0].questions[name])

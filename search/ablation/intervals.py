@@ -34,7 +34,8 @@ def article_interval(points: Floats, questions: Floats) -> Interval:
 
 def _unequal(weights: Floats) -> tuple[Floats, float]:
     """A large article pulls the mean towards itself, and leaves fewer degrees of freedom."""
-    return weights**2 / (1 - weights), max(1, (weights**2).sum() ** 2 / (weights**4).sum() - 1)
+    freedom = float((weights**2).sum() ** 2 / (weights**4).sum()) - 1
+    return weights**2 / (1 - weights), max(1, freedom)
 
 
 def paired_interval(gains: Floats, questions: Floats) -> Interval:

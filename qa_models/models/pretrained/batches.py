@@ -104,7 +104,7 @@ def _excerpt(row: Row, priority: np.ndarray, size: int) -> Row:
     kept = np.sort(np.argsort(-priority[: len(row.context.ids)], kind="stable")[:size])
     if row.span is None:
         return row.part(kept)
-    first, last = np.searchsorted(kept, row.span, side="right") - 1
+    first, last = (np.searchsorted(kept, row.span, side="right") - 1).tolist()
     return row.part(kept, (first, last))
 
 
@@ -119,6 +119,6 @@ def _in_a_window(row: Row, room: int, rng: np.random.Generator) -> Row:
         read = empty[rng.integers(len(empty))]
         return row.part(slice(read.start, read.stop))
     holding = [read.start for read in layout if read.start <= first and last < read.stop]
-    start = rng.choice(holding) if holding else first  # one too long for any is cut short
+    start = int(rng.choice(holding)) if holding else first  # one too long for any is cut short
     span = first - start, min(last - start, room - 1)
     return row.part(slice(start, start + room), span)
