@@ -12,7 +12,7 @@ from qa_models.data.passages import Passages, is_long
 
 # On each edge of an answer, the log-odds that a passage loses if it has nothing of the question.
 # The best loses none, and the others in proportion.
-PENALTY = 4.0
+PENALTY = 6.0
 _TINY = 1e-37
 
 
