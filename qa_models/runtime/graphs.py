@@ -60,19 +60,13 @@ class Graphs:
         return loss.clone()
 
     def _record(self, step: Step, batches: list[Tensors], shares: Sequence[float]) -> _Graph:
-        """`torch.cuda.graph` would stop every stream, and give back all cached memory each time."""
         torch.cuda.current_stream().synchronize()
         graph, begun = torch.cuda.CUDAGraph(), time.monotonic()
-        free, _ = torch.cuda.mem_get_info()
-        if free < torch.cuda.memory_reserved():  # a recording can neither use the cache nor free it
-            torch.cuda.empty_cache()
-        with torch.cuda.stream(self._stream):
+        gc.disable()  # to collect an old graph would spoil the recording
+        try:
             # Meanwhile another thread may be pinning the next batch.
-            graph.capture_begin(self._pool, capture_error_mode="thread_local")
-            gc.disable()  # to collect an old graph would spoil the recording
-            try:
+            with torch.cuda.graph(graph, self._pool, self._stream, "thread_local"):
                 return _Graph(graph, batches, step(batches, shares, self._rate))
-            finally:
-                gc.enable()
-                graph.capture_end()
-                self.recording_seconds += time.monotonic() - begun
+        finally:
+            gc.enable()
+            self.recording_seconds += time.monotonic() - begun
