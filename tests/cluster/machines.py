@@ -53,6 +53,7 @@ def check_out(machine):
     """The project, with the values at the top of its cluster file changed."""
     ignored = shutil.ignore_patterns(".*", "runs", "build", "__pycache__", "*.egg-info")
     file = shutil.copytree(ROOT, machine.home / "spansearch", ignore=ignored) / "cluster-local.yaml"
+    shutil.copy(ROOT / ".python-version", file.parent)
     file.write_text(file.read_text().replace("192.0.2.", "10.77.0.").replace("ubuntu", "root"))
 
 
