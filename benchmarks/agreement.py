@@ -11,8 +11,8 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from benchmarks.by_hand.answering import best_spans
 from ensemble.predictor import Predictor
-from qa_models.data.questions import read_labelled
-from qa_models.data.wording import normalize
+from qa_models.data.readers.questions import read_labelled
+from qa_models.data.text.normalization import normalize
 from qa_models.evaluation.scoring import score_all
 from qa_models.runtime.hardware import best_device
 

@@ -14,7 +14,7 @@ import transformers
 
 from benchmarks.by_hand.answering import best_spans
 from ensemble.predictor import Predictor
-from qa_models.data.questions import Question, read_labelled
+from qa_models.data.readers.questions import Question, read_labelled
 from qa_models.evaluation.scoring import score_all
 
 Way = Callable[[list[Question]], list[str]]

@@ -4,7 +4,7 @@ Trials are stand-ins that only report, under the real Tune, records and report. 
 driver's processor time.
 """
 
-from search.local_ray import local_ray  # isort: skip  (it must come before Ray)
+from search.execution.compute.local_ray import local_ray  # isort: skip  (it must come before Ray)
 
 import argparse
 import random
@@ -23,19 +23,21 @@ from ray import tune
 
 from qa_models.config.recipes import recipe
 from qa_models.data.corpus import COMMON, Corpus
-from qa_models.data.sources import open_corpus
-from qa_models.evaluation.judge import Evaluation
+from qa_models.data.sources.opening import open_corpus
+from qa_models.evaluation.evaluator import Evaluation
 from qa_models.training.progress import STATE, Progress
 from qa_models.training.trial import Trial
 from search import driver
-from search.arguments import limits_of, make_parser, request_of
-from search.lineup import Lineup
-from search.mirror import Mirror
-from search.proposals import Proposer
-from search.records import Run, TrialRecord
-from search.resources import Allocation
-from search.spaces.searched import Space
-from search.worker import Report
+from search.cli.arguments import make_parser
+from search.cli.request import limits_of, request_of
+from search.execution import tuning
+from search.execution.compute.resources import Allocation
+from search.execution.worker import Report
+from search.runs.folder import RunFolder
+from search.runs.records import Run, TrialRecord
+from search.scheduling.sampler import Sampler
+from search.spaces.search_space import Space
+from search.storage.synced_folder import SyncedFolder
 
 SPACE = """
 vary:
@@ -92,12 +94,12 @@ def reporting(folder: Path, corpus: Path, trials: int) -> tuple[float, Path]:
     options = make_parser("").parse_args([f"--space={folder}/space.yaml", f"--trials={trials}"])
     request, out = request_of(options), Path(tempfile.mkdtemp(dir=folder))
     with (
-        patch.object(driver, "TrialWorker", StandIn),
+        patch.object(tuning, "TrialWorker", StandIn),
         patch.object(Run, "update", counted),
         redirect_stderr(StringIO()),
     ):
         limits = limits_of(options, request)
-        driver.search(out, Mirror(), request, {}, Corpus(corpus), limits, Logical(trials))
+        driver.search(SyncedFolder(out), request, {}, Corpus(corpus), limits, Logical(trials))
     return 1000 * (times[TIMED_REPORTS] - times[0]) / TIMED_REPORTS, out
 
 
@@ -107,20 +109,20 @@ def proposing(run: Run, ended: int, running: int) -> float:
     assert isinstance(space, Space)
     run.trials.clear()
     for number in range(1, ended + running + 1):
-        cell = next(space.near(space.known_good()[0], rng)) | {"dropout": rng.uniform(0, 0.5)}
+        point = next(space.near(space.known_good()[0], rng)) | {"dropout": rng.uniform(0, 0.5)}
         scores = dict.fromkeys(("em", "f1", "avna", "tuned_f1", "span_f1"), rng.uniform(50, 70))
         last = Evaluation(questions=BUDGET, epochs=1, nll=1, **scores)
         run.trials[number] = TrialRecord(
             number=number,
-            options=cell,
-            config=space.config(cell),
+            options=point,
+            config=space.config(point),
             status="completed" if number <= ended else "interrupted",
             progress=Progress(budget=BUDGET, questions=BUDGET, evaluations=(last,)),
         )
-    proposer, times = Proposer(Lineup(run, "search", BUDGET, None, lambda: True), space), []
-    for number in range(running + 10):
+    sampler, times = Sampler(space, seed=0), []
+    for _ in range(10):
         start = time.process_time()
-        proposer.suggest(str(number))
+        sampler.propose(run.searched)
         times.append(time.process_time() - start)
     return 1000 * statistics.median(times[-9:])
 
@@ -152,7 +154,7 @@ def main() -> None:
             each, run = own.submit(reporting, Path(name), corpus.folder, trials).result()
             print(f"{trials} trials at once: {each:.1f} ms a report", flush=True)
         for ended, running in ((1000, 100), (5000, 1000)):
-            each = proposing(Run(run), ended, running)
+            each = proposing(RunFolder(run), ended, running)
             print(f"{ended} ended and {running} running: {each:.0f} ms a proposal", flush=True)
         print(*(sizes(Path(name), corpus, each) for each in ("fast", "bidaf-char-conv")), sep="\n")
     files = [path for path in corpus.folder.iterdir() if COMMON not in path.name]

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 import transformers
 
-from qa_models.models.pretrained.network import quiet
+from qa_models.models.pretrained.huggingface.network import quiet
 
 # Each kind's way of cutting text: WordPiece, byte-level BPE or sentencepiece's Unigram.
 TOKENIZERS = {

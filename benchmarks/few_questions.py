@@ -14,9 +14,9 @@ import numpy as np
 from qa_models.config import Config
 from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus, Ints, Split
-from qa_models.data.sources import open_corpus
+from qa_models.data.sources.opening import open_corpus
+from qa_models.evaluation.evaluator import Evaluator
 from qa_models.evaluation.inference import predict
-from qa_models.evaluation.judge import Judge
 from qa_models.training.trainer import Trainer
 
 SCHEDULES: dict[str, dict[str, object]] = {
@@ -39,12 +39,12 @@ def with_few(corpus: Corpus, questions: int, seed: int) -> Corpus:
     return few
 
 
-def f1_and_seconds(config: Config, corpus: Corpus, judge: Judge) -> tuple[float, float]:
+def f1_and_seconds(config: Config, corpus: Corpus, evaluator: Evaluator) -> tuple[float, float]:
     started, trainer = time.process_time(), Trainer(config, corpus)
     while trainer.seen < trainer.budget:
         trainer.step()
     seconds = time.process_time() - started
-    return judge.evaluate(predict(trainer.average, judge.inputs), trainer.seen).f1, seconds
+    return evaluator.evaluate(predict(trainer.average, evaluator.inputs), trainer.seen).f1, seconds
 
 
 def main() -> None:
@@ -55,14 +55,14 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     corpus = open_corpus(arguments.data, arguments.vectors)
-    judge = Judge(corpus, answerable(corpus.dev))
+    evaluator = Evaluator(corpus, answerable(corpus.dev))
     for questions in arguments.questions:
         for name, schedule in SCHEDULES.items():
             runs = [
                 f1_and_seconds(
                     recipe("fast").changed(schedule | {"seed": seed}),
                     with_few(corpus, questions, seed),
-                    judge,
+                    evaluator,
                 )
                 for seed in range(arguments.seeds)
             ]

@@ -15,11 +15,11 @@ from benchmarks.by_hand.answering import best_spans, f1_scores
 from benchmarks.by_hand.training import fine_tune
 from qa_models.config.recipes import recipe
 from qa_models.data.lexicon import NO_VECTORS
-from qa_models.data.questions import read_labelled
-from qa_models.data.sources import open_corpus
+from qa_models.data.readers.questions import read_labelled
+from qa_models.data.sources.opening import open_corpus
+from qa_models.evaluation.evaluator import Evaluator
 from qa_models.evaluation.inference import predict
-from qa_models.evaluation.judge import Judge
-from qa_models.training.starts import fetch_start
+from qa_models.training.checkpoints.starts import fetch_start
 from qa_models.training.trainer import Trainer
 
 RECIPE = recipe("pretrained")
@@ -46,8 +46,8 @@ def ours(arguments: argparse.Namespace, seconds: float) -> _Row:
     begun = time.process_time()
     while trainer.seen < trainer.budget:
         trainer.step()
-    seconds, judge = time.process_time() - begun, Judge(corpus)
-    found = judge.evaluate(predict(trainer.average, judge.inputs), trainer.seen)
+    seconds, evaluator = time.process_time() - begun, Evaluator(corpus)
+    found = evaluator.evaluate(predict(trainer.average, evaluator.inputs), trainer.seen)
     return seconds, trainer.seen, found.f1, found.tuned_f1
 
 

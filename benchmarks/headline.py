@@ -8,20 +8,22 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from ensemble.candidates import Pool
-from ensemble.crossfit import cross_fit
-from ensemble.methods import Chooser
+from ensemble.cli.select import MAX_MODELS
 from ensemble.predictor import Predictor
-from ensemble.results import results_of, supported
-from ensemble.select import MAX_MODELS
+from ensemble.selection.candidates import Pool
+from ensemble.selection.cross_fitting import cross_fit
+from ensemble.selection.methods import Selector
+from ensemble.selection.results import results_of, supported
 from qa_models.config.recipes import PUBLISHED
 from qa_models.data.corpus import CORPUS, Corpus
-from qa_models.evaluation.judge import Judge
-from qa_models.training.checkpoint import CHECKPOINT, OpenCheckpoint
-from search.records import ENSEMBLE, SUMMARY, Run
-from search.report.drawing import BLUE, GREY, INK, canvas, log_across, styled, svg
-from search.table import TABLE, write_csv
+from qa_models.evaluation.evaluator import Evaluator
+from qa_models.files.tables import write_csv
+from qa_models.training.checkpoints.files import CHECKPOINT, OpenCheckpoint
+from search.report.html.drawing import BLUE, GREY, INK, canvas, log_across, styled, svg
+from search.report.trials_csv import TABLE
+from search.runs.folder import ENSEMBLE, SUMMARY, RunFolder
 
 SPANS, PICTURE = "test-spans.csv", "score-against-compute.svg"
 TO_BEAT = {
@@ -30,7 +32,7 @@ TO_BEAT = {
 }
 
 
-def write_spans(run: Run, corpus: Corpus, path: Path) -> None:
+def write_spans(run: RunFolder, corpus: Corpus, path: Path) -> None:
     texts = corpus.texts("test")
     contexts = (texts.contexts[number] for number in corpus.test.context_of)
     answers = Predictor(run.folder).answers(zip(texts.questions, contexts, strict=True))
@@ -38,26 +40,26 @@ def write_spans(run: Run, corpus: Corpus, path: Path) -> None:
         {"id": id, "start": answer.start, "end": answer.end}
         for id, answer in sorted(zip(texts.ids, answers, strict=True))
     ]
-    write_csv(path, ["id", "start", "end"], rows)
+    write_csv(path, pd.DataFrame(rows, dtype=object))
 
 
-def ensembles(run: Run, corpus: Corpus) -> list[tuple[float, float]]:
+def ensembles(run: RunFolder, corpus: Corpus) -> list[tuple[float, float]]:
     """Minutes and cross-fitted F1, had the run ended with each finalist."""
-    points, judge = [], Judge(corpus)
+    points, evaluator = [], Evaluator(corpus)
     for finalist in run.finalists:
         earlier = [record for record in run.trials.values() if record.number <= finalist.number]
         paths = [run.trial_folder(record.number) / CHECKPOINT for record in earlier]
         pool = [OpenCheckpoint(path) for path in paths if path.exists()]
         pool.sort(key=lambda checkpoint: -checkpoint.header.evaluation.score)
-        chooser = Chooser(Pool(pool), judge, MAX_MODELS, listed=False)
-        results = results_of(chooser.choose(np.arange(len(corpus.dev))), cross_fit(chooser))
+        selector = Selector(Pool(pool), evaluator, MAX_MODELS, listed=False)
+        results = results_of(selector.choose(np.arange(len(corpus.dev))), cross_fit(selector))
         if estimate := results[supported(results)].cross_fitted:
             points.append((sum(r.progress.seconds for r in earlier) / 60, estimate.scores["f1"]))
     return points
 
 
 @styled
-def picture(run: Run, points: list[tuple[float, float]]) -> str:
+def picture(run: RunFolder, points: list[tuple[float, float]]) -> str:
     figure, axes = canvas(4, "Minutes of one CPU core", f"{run.dev.capitalize()} F1")
     for number, record in enumerate(run.finalists):
         progress = record.progress
@@ -82,7 +84,7 @@ def main() -> None:
     parser.add_argument("run", type=Path)
     parser.add_argument("out", type=Path)
     arguments = parser.parse_args()
-    run, corpus, out = Run(arguments.run), Corpus(arguments.run / CORPUS), arguments.out
+    run, corpus, out = RunFolder(arguments.run), Corpus(arguments.run / CORPUS), arguments.out
     out.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(run.folder / TABLE, out / TABLE)
     shutil.copyfile(run.folder / ENSEMBLE / SUMMARY, out / SUMMARY)

@@ -11,8 +11,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from ensemble.predictor import Predictor
-from qa_models.data.questions import Question, read_labelled
-from qa_models.data.tokens import Tokenizer
+from qa_models.data.readers.questions import Question, read_labelled
+from qa_models.data.text.tokens import Tokenizer
 from qa_models.evaluation.scoring import score_all
 
 LENGTHS = (2000, 12_500, 25_000, 50_000, 100_000)

@@ -9,10 +9,10 @@ import torch
 
 from qa_models.config.recipes import recipe
 from qa_models.data.corpus import CORPUS, Corpus
-from qa_models.data.sources import open_corpus
+from qa_models.data.sources.opening import open_corpus
+from qa_models.evaluation.evaluator import Evaluator
 from qa_models.evaluation.inference import predict
-from qa_models.evaluation.judge import Judge
-from qa_models.training.checkpoint import CHECKPOINT, TRIALS, Checkpoint, Header
+from qa_models.training.checkpoints.files import CHECKPOINT, TRIALS, Checkpoint, Header
 from qa_models.training.trainer import Trainer
 
 SNAPSHOTS = 25
@@ -29,7 +29,7 @@ MODELS = {
 def train(name: str, folder: Path) -> None:
     torch.set_num_threads(1)
     corpus = Corpus(folder / CORPUS)
-    trainer, judge = Trainer(MODELS[name], corpus), Judge(corpus)
+    trainer, evaluator = Trainer(MODELS[name], corpus), Evaluator(corpus)
     for number in range(1, SNAPSHOTS + 1):
         while trainer.seen < trainer.budget * number // SNAPSHOTS:
             trainer.step()
@@ -38,7 +38,7 @@ def train(name: str, folder: Path) -> None:
             config=trainer.config,
             corpus=corpus.manifest.fingerprint,
             vector_size=corpus.vector_size,
-            evaluation=judge.evaluate(probabilities, trainer.seen),
+            evaluation=evaluator.evaluate(probabilities, trainer.seen),
         )
         weights = {key: w.cpu().numpy() for key, w in trainer.average.state_dict().items()}
         trial = folder / TRIALS / f"{name}-{number:02}"

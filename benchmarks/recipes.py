@@ -17,9 +17,9 @@ import torch
 
 from qa_models.config.recipes import RECIPES, recipe
 from qa_models.data.corpus import Corpus
-from qa_models.data.sources import open_corpus
+from qa_models.data.sources.opening import open_corpus
+from qa_models.evaluation.evaluator import Evaluator
 from qa_models.evaluation.inference import predict
-from qa_models.evaluation.judge import Judge
 from qa_models.training.trainer import Trainer
 
 COSTS = ("Recipe", "Parameters", "Questions/s", "Peak GB")
@@ -54,7 +54,7 @@ def _row(name: str, folder: Path, questions: int, scored: bool) -> list[str]:
     ]
     if scored:
         probabilities = predict(trainer.average, corpus.inputs("dev"))
-        evaluation = Judge(corpus).evaluate(probabilities, trainer.seen)
+        evaluation = Evaluator(corpus).evaluate(probabilities, trainer.seen)
         row += [f"{evaluation.nll:.2f}", f"{evaluation.span_f1:.1f}"]
     return row
 

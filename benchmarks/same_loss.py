@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks.plain.training import PlainTrainer
 from benchmarks.speed import COMPARED
 from qa_models.config.recipes import recipe
-from qa_models.data.sources import open_corpus
+from qa_models.data.sources.opening import open_corpus
+from qa_models.evaluation.evaluator import nll
 from qa_models.evaluation.inference import predict
-from qa_models.evaluation.judge import nll
 from qa_models.training.trainer import Trainer
 
 

@@ -6,7 +6,7 @@ The searchers and schedulers are the real ones. Only training is looked up, in t
 `benchmarks.curves` wrote. Trials run one at a time.
 """
 
-import search.local_ray  # noqa: F401  # isort: skip  (it must come before Ray)
+import search.execution.compute.local_ray  # noqa: F401  # isort: skip  (it must come before Ray)
 
 import argparse
 import logging
@@ -16,7 +16,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
 
@@ -27,15 +26,15 @@ from ray.tune.search.optuna import OptunaSearch
 from scipy.stats import spearmanr
 
 from benchmarks.curves import SPACE, read_curves
-from qa_models.evaluation.judge import Evaluation
+from qa_models.evaluation.evaluator import Evaluation
 from qa_models.training.progress import Progress
-from search.halving import Halving
-from search.lineup import Lineup
-from search.proposals import Proposer
-from search.records import Run, TrialRecord
-from search.rungs import REDUCTION, rungs_for
+from search.runs.records import Run
+from search.scheduling.budget import Clock
+from search.scheduling.halving import REDUCTION, rungs_for
+from search.scheduling.policy import Job, Policy
+from search.scheduling.sampler import proposals
 from search.spaces.axes import Options
-from search.spaces.searched import Space
+from search.spaces.search_space import Space
 
 Curve = list[dict[str, Any]]
 Trials = Iterator[tuple[float, float]]  # each one's seconds, and its final F1 if it got that far
@@ -80,37 +79,26 @@ def stock(seed: int) -> Trials:
         yield _cut_after(curve, points)
 
 
-class _InMemory(Run):
-    def __init__(self, seed: int) -> None:
-        self.folder, self.trials = Path(), {}
-        self.plan = cast(Any, SimpleNamespace(seed=seed))
-
-    def record(self, record: TrialRecord) -> None:
-        self.trials[record.number] = record
-
-
 class _Unknown(Space):
     def known_good(self) -> list[Options]:
         return []
 
 
 def ours(space: Space, seed: int) -> Trials:
-    run = _InMemory(seed)
-    searcher = Proposer(Lineup(run, "search", BUDGET, None, lambda: True), space)
-    asha = Halving(RUNGS, BUDGET, [])
-    while isinstance(config := searcher.suggest(""), dict):
-        record = run.trials[config["number"]]
+    run = Run(cast(Any, SimpleNamespace(seed=seed, epochs=1, space_at=lambda _: space)))
+    policy = Policy(run, "search", proposals(run, space), Clock(None, 0), rungs=RUNGS)
+    while isinstance(job := policy.next_trial(), Job):
+        record = run.trials[run.add("search", *job, BUDGET)]
         curve, progress = TABLE[frozenset(record.options.items())], record.progress
         for point in curve:
             evaluations = (*progress.evaluations, Evaluation(**point))
             progress = Progress(
                 budget=BUDGET, questions=point["questions"], evaluations=evaluations
             )
-            if not asha.survives(record.number, progress):
+            if not policy.continues(record.number, progress):
                 break
         status = "completed" if progress.over else "stopped"
         run.update(record.number, progress=progress, status=status)
-        searcher.on_trial_complete("")
         yield _cut_after(curve, len(progress.evaluations))
 
 

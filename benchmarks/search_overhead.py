@@ -18,8 +18,8 @@ from pathlib import Path
 
 import psutil
 
-from search.display import tally
-from search.records import Run
+from search.report.terminal import tally
+from search.runs.folder import RunFolder
 
 SEARCH = [sys.executable, "-m", "search.run"]
 TRIALS, WINDOW = 500, 50
@@ -37,7 +37,7 @@ vary:
 def busy(folder: Path, options: Sequence[str]) -> None:
     start = time.monotonic()
     subprocess.run([*SEARCH, "--out", folder / "run", "--cpus-per-trial=1", *options], check=True)
-    wall, run = time.monotonic() - start, Run(folder / "run")
+    wall, run = time.monotonic() - start, RunFolder(folder / "run")
     cores = len(psutil.Process().cpu_affinity())
     working = sum(record.progress.seconds for record in run.trials.values())
     print(f"\n{tally(run)}; {wall:.0f} s from the command's start to its exit.")
@@ -63,7 +63,7 @@ def growth(folder: Path) -> None:
                     each = f"{1000 * (used - before) / WINDOW:.0f}" if before else "start-up"
                     print(f"| {ended - WINDOW + 1} to {ended} | {each} | {memory / 1e6:.0f} |")
                     before = used
-    print(tally(Run(folder / "run")))
+    print(tally(RunFolder(folder / "run")))
 
 
 def main() -> None:

@@ -11,23 +11,23 @@ from pathlib import Path
 
 import numpy as np
 
-from ensemble.candidates import Pool, gather
-from ensemble.crossfit import cross_fit
-from ensemble.methods import Chooser
-from ensemble.results import results_of
-from ensemble.select import MAX_MODELS, TOP
+from ensemble.cli.select import MAX_MODELS, TOP
+from ensemble.selection.candidates import Pool, gather
+from ensemble.selection.cross_fitting import cross_fit
+from ensemble.selection.methods import Selector
+from ensemble.selection.results import results_of
 from qa_models.data.corpus import Ints
-from qa_models.evaluation.judge import Judge
+from qa_models.evaluation.evaluator import Evaluator
 from qa_models.files.checksums import seal
-from qa_models.training.checkpoint import CHECKPOINT
-from search.records import trial_folder
+from qa_models.training.checkpoints.files import CHECKPOINT
+from search.runs.folder import trial_file
 
 
 def measure(run: Path) -> dict[str, float]:
     started = time.perf_counter()
     corpus, candidates = gather([run], TOP)
-    chooser = Chooser(Pool(candidates), Judge(corpus), MAX_MODELS)
-    results = results_of(chooser.choose(np.arange(len(corpus.dev))), cross_fit(chooser))
+    selector = Selector(Pool(candidates), Evaluator(corpus), MAX_MODELS)
+    results = results_of(selector.choose(np.arange(len(corpus.dev))), cross_fit(selector))
     return {
         "checkpoints": len(candidates),
         "questions": len(corpus.dev),
@@ -57,7 +57,7 @@ def enlarge(run: Path, times: int, folder: Path) -> None:
     texts.model_copy(update=lists).write(corpus.folder / "dev.json")
     seal(corpus.folder)
     for number, candidate in enumerate(candidates):
-        checkpoint, trial = candidate.load(), trial_folder(folder, number)
+        checkpoint, trial = candidate.load(), folder / trial_file(number)
         trial.mkdir(parents=True)
         probabilities = np.tile(checkpoint.dev_probabilities, times)
         replace(checkpoint, dev_probabilities=probabilities).write(trial / CHECKPOINT)

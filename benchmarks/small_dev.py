@@ -9,28 +9,29 @@ from statistics import fmean
 
 import numpy as np
 
-from ensemble.candidates import Pool, gather
-from ensemble.crossfit import cross_fit
-from ensemble.methods import Chooser, average
-from ensemble.results import results_of, supported
-from ensemble.select import MAX_MODELS, TOP
+from ensemble.answering.members import average
+from ensemble.cli.select import MAX_MODELS, TOP
+from ensemble.selection.candidates import Pool, gather
+from ensemble.selection.cross_fitting import cross_fit
+from ensemble.selection.methods import Selector
+from ensemble.selection.results import results_of, supported
 from qa_models.data.corpus import Corpus, Floats
-from qa_models.evaluation.judge import F1, Judge
+from qa_models.evaluation.evaluator import F1, Evaluator
 
 SIZES, DRAWS = (100, 500, 2000), 10
 
 
 def one_draw(corpus: Corpus, pool: list[Floats], size: int, seed: int) -> dict[str, float]:
     """Dev is about `size` questions on random paragraphs."""
-    dev, whole = corpus.dev, Judge(corpus)
+    dev, whole = corpus.dev, Evaluator(corpus)
     place = np.random.default_rng(seed).permutation(len(dev.context_bounds))[dev.context_of]
     small = place <= np.sort(place)[size]
     tokens = np.repeat(small, dev.context_lengths)
-    chooser = Chooser(
-        [p[:, tokens] for p in pool], Judge(corpus, np.flatnonzero(small)), MAX_MODELS
+    selector = Selector(
+        [p[:, tokens] for p in pool], Evaluator(corpus, np.flatnonzero(small)), MAX_MODELS
     )
-    choices = chooser.choose(np.arange(small.sum()))
-    default = supported(results_of(choices, cross_fit(chooser)))
+    choices = selector.choose(np.arange(small.sum()))
+    default = supported(results_of(choices, cross_fit(selector)))
     f1 = {}
     for method, selection in choices.selections.items():
         outcomes = whole.outcomes(average((w, pool[m]) for m, w in selection.weights.items()))

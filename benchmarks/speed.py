@@ -24,11 +24,10 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.plain.training import PlainTrainer
 from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus
-from qa_models.data.sources import open_corpus
+from qa_models.data.sources.opening import open_corpus
 from qa_models.evaluation.inference import predict
-from qa_models.models.word.kernels.library import runs_on
+from qa_models.models.word.encoders.recurrent import BiLSTM
 from qa_models.models.word.layers.attention import SelfAttention
-from qa_models.models.word.layers.recurrent import BiLSTM
 from qa_models.runtime.hardware import best_device, has_bfloat16
 from qa_models.runtime.linear import product
 from qa_models.training.trainer import Trainer
@@ -50,7 +49,7 @@ def _trainer(name: str, side: str, corpus: Path) -> Trainer | PlainTrainer:
 
 def _words(trainer: Trainer, steps: range) -> int:
     lengths = trainer.corpus.train.context_lengths
-    return sum(int(lengths[trainer.phase.feeder.questions(step)].sum()) for step in steps)
+    return sum(int(lengths[trainer.phase.loader.questions(step)].sum()) for step in steps)
 
 
 def _training(name: str, side: str, corpus: Path, seconds: float) -> float:
@@ -84,10 +83,11 @@ def _peak_speed(name: str, side: str, corpus: Path) -> float:
     assert isinstance(trainer, Trainer)
 
     def count(layer: nn.Module, inputs: tuple[Tensor, Tensor], output: Tensor) -> None:
-        """What our kernels multiply, forwards and backwards, which torch's counter misses."""
+        """What a CPU's fused kernels multiply, both ways, which torch's counter misses."""
         lengths, width = inputs[1].sum(dim=1), output.shape[2]
-        each = 8 * width**2 * lengths if isinstance(layer, BiLSTM) else 12 * width * lengths**2
-        unseen.append(int(each.sum()) * runs_on(output))
+        recurrent = 12 * width * (2 * inputs[0].shape[2] + width) * lengths
+        each = recurrent if isinstance(layer, BiLSTM) else 12 * width * lengths**2
+        unseen.append(int(each.sum()) * output.is_cpu)
 
     for layer in trainer.model.modules():
         if isinstance(layer, BiLSTM | SelfAttention):

@@ -10,12 +10,12 @@ from statistics import fmean
 
 import numpy as np
 
-from ensemble.candidates import gather
-from ensemble.groups import FOLDS, groups_of
-from ensemble.threshold import shrunk_threshold
+from ensemble.selection.candidates import gather
+from ensemble.selection.greedy.threshold import shrunk_threshold
+from ensemble.selection.groups import FOLDS, groups_of
 from qa_models.data.corpus import Floats, Ints
 from qa_models.evaluation.decoding import best_threshold
-from qa_models.evaluation.judge import Judge
+from qa_models.evaluation.evaluator import Evaluator
 
 Rule = Callable[[Floats, Floats], float]
 RULES: dict[str, Rule] = {
@@ -36,8 +36,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="such as the folder of benchmarks.pool")
     corpus, candidates = gather([parser.parse_args().run], CHECKPOINTS)
-    judge, (_, group_of) = Judge(corpus), groups_of(corpus.dev)
-    outcomes = [judge.outcomes(candidate.dev_probabilities()) for candidate in candidates]
+    evaluator, (_, group_of) = Evaluator(corpus), groups_of(corpus.dev)
+    outcomes = [evaluator.outcomes(candidate.dev_probabilities()) for candidate in candidates]
     for name, rule in RULES.items():
         for shift in SHIFTS:
             gain = fmean(
@@ -45,7 +45,7 @@ def main() -> None:
                 for each in outcomes
                 for move in (-shift, shift)
             )
-            print(f"{name}, margins moved by {shift}: F1 {judge.abstaining_f1 + gain:.2f}")
+            print(f"{name}, margins moved by {shift}: F1 {evaluator.abstaining_f1 + gain:.2f}")
 
 
 if __name__ == "__main__":

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import get_args
 
 from qa_models.config import Config, listed
-from qa_models.config.answering import AnsweringConfig
-from qa_models.config.family import FamilyConfig
-from qa_models.config.fields import Options, spelled
-from qa_models.config.model import ModelConfig
+from qa_models.config.options.answering import AnsweringConfig
+from qa_models.config.options.family import FamilyConfig
+from qa_models.config.options.fields import Options, spelled
+from qa_models.config.options.model import ModelConfig
+from qa_models.config.options.training import TrainingConfig
 from qa_models.config.recipes import RECIPES
 from qa_models.config.rules import NEEDS, NUMBER_OR_AUTO, choices
-from qa_models.config.training import TrainingConfig
 
 FOLDER = Path(__file__).parent
 _BOUNDS = {"ge": "from", "gt": "above", "le": "to", "lt": "below", "multiple_of": "in steps of"}

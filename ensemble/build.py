@@ -7,29 +7,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemble.candidates import Pool
-from ensemble.cautions import answering_starts, changed_data, overlap_of
-from ensemble.crossfit import cross_fit
-from ensemble.members import Trained
-from ensemble.methods import Chooser, Method, average
-from ensemble.predictor import open_model
+from ensemble.answering.members import TrainedModel, average
+from ensemble.answering.opening import open_model
+from ensemble.answering.saved_model import save_model
 from ensemble.replacing import Replaced, swap_in
+from ensemble.report.cautions import answering_starts, changed_data, overlap_of
 from ensemble.report.section import section_of
-from ensemble.results import HeldOut, results_of, supported
-from ensemble.saved import Member, Summary, save_model
-from qa_models.cli.command import say
+from ensemble.report.summary import Member, Summary
+from ensemble.selection.candidates import Pool
+from ensemble.selection.cross_fitting import cross_fit
+from ensemble.selection.methods import Method, Selector
+from ensemble.selection.results import HeldOut, results_of, supported
+from qa_models.console import say
 from qa_models.data.corpus import Corpus, Inputs
 from qa_models.data.overlap import overlap_notes
 from qa_models.errors import InputError, UnfinishedError, writing
 from qa_models.evaluation.decoding import answers_of
-from qa_models.evaluation.judge import Judge
+from qa_models.evaluation.evaluator import Evaluator
 from qa_models.evaluation.predictions import submission
 from qa_models.evaluation.scoring import all_scores
 from qa_models.files.storage import locked, staging, write_whole
-from qa_models.training.checkpoint import OpenCheckpoint
-from qa_models.training.locating import MODEL_FOLDER
-from search.records import ENSEMBLE, SECTION, SUMMARY
-from search.report.page import REPORT, Section, open_search, replacing_section
+from qa_models.training.checkpoints.files import OpenCheckpoint
+from qa_models.training.checkpoints.locating import MODEL_FOLDER
+from search.report.html.page import REPORT, Section, open_search, replacing_section
+from search.runs.folder import ENSEMBLE, SECTION, SUMMARY
 
 SUBMISSIONS = {"test": "test_submission.csv", "dev": "dev_submission.csv"}
 
@@ -60,19 +61,19 @@ def build(
         say(f"Choosing among {len(candidates)} checkpoints.")
         headers = [candidate.header for candidate in candidates]
         longest = max(header.config.in_effect("longest_answer") for header in headers)
-        chooser = Chooser(
+        selector = Selector(
             Pool(candidates),
-            Judge(corpus, longest=longest),
+            Evaluator(corpus, longest=longest),
             max_models,
             listed=method == "members",
             threshold=threshold,
             start=next((n for n, h in enumerate(headers) if not h.evaluation.questions), None),
         )
-        choices, held_out = chooser.choose(np.arange(len(corpus.dev))), cross_fit(chooser)
+        choices, held_out = selector.choose(np.arange(len(corpus.dev))), cross_fit(selector)
         results = results_of(choices, held_out)
         method = method or supported(results)
         selection = choices.selections[method]
-        chosen = [(w, Trained.of(candidates[n], corpus)) for n, w in selection.weights.items()]
+        chosen = [(w, TrainedModel.of(candidates[n], corpus)) for n, w in selection.weights.items()]
         with writing(run / ENSEMBLE):
             save_model(new / MODEL_FOLDER, chosen, selection.threshold, longest)
         open_model(str(new / MODEL_FOLDER))  # as qa-predict will
@@ -80,7 +81,7 @@ def build(
         overlap = overlap_of(members, corpus)
 
         dev, test = corpus.inputs("dev"), corpus.inputs("test")
-        mixture = average((w, chooser.pool[n]) for n, w in selection.weights.items())
+        mixture = average((w, selector.pool[n]) for n, w in selection.weights.items())
         answers = {"dev": answers_of(mixture, dev, longest, selection.threshold)}
         files = {"dev": _submission(answers["dev"], dev)}
         if len(corpus.test):
@@ -113,7 +114,7 @@ def build(
             overlap=overlap,
             cautions=[*overlap_notes(overlap), *answering_starts(members), *changes],
         )
-        section = section_of(summary, corpus, chooser, choices, held_out)
+        section = section_of(summary, corpus, selector, choices, held_out)
         with writing(run / ENSEMBLE):
             for name, content in files.items():
                 write_whole(new / SUBMISSIONS[name], content)

@@ -4,17 +4,15 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from os import PathLike, fspath
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ensemble.members import Trained
-from ensemble.methods import average
-from ensemble.saved import MODEL, SavedModel
-from qa_models.config.recipes import recipe
+from ensemble.answering.members import average
+from ensemble.answering.opening import open_model
 from qa_models.data.corpus import Inputs
-from qa_models.data.encoding import (
+from qa_models.data.lexicon import load_lexicon, look_up
+from qa_models.data.preparation.encoding import (
     RESERVED,
     Example,
     make_split,
@@ -22,24 +20,14 @@ from qa_models.data.encoding import (
     make_vocabulary,
     word_counts,
 )
-from qa_models.data.lexicon import load_lexicon, look_up
-from qa_models.data.questions import check_pair
-from qa_models.data.task import NEVER, Task
-from qa_models.data.tokens import Tokenizer
+from qa_models.data.readers.questions import check_pair
+from qa_models.data.task import NEVER
+from qa_models.data.text.tokens import Tokenizer
 from qa_models.errors import InputError
 from qa_models.evaluation.decoding import best_spans, confidence
 from qa_models.evaluation.inference import predict
-from qa_models.models.building import build
-from qa_models.models.family import Model
-from qa_models.runtime.hardware import best_device
-from qa_models.training.checkpoint import CHECKPOINT, OpenCheckpoint
-from qa_models.training.locating import MODEL_FOLDER, own_checkpoint
-from qa_models.training.starts import fetch_start
-from search.records import ENSEMBLE
 
 CHUNK_CHARACTERS = 1_000_000  # read at a time, which keeps memory flat
-# How a model that was trained elsewhere is taken: as one that learned from SQuAD.
-_FOREIGN, _FOREIGN_LONGEST = Task(cutting="parts", token_width=5.3), 30
 
 
 class Answer(NamedTuple):
@@ -49,19 +37,6 @@ class Answer(NamedTuple):
     start: int | None
     end: int | None
     confidence: float  # the model's probability for this outcome, be it a span or no answer
-
-
-class _Member(NamedTuple):
-    weight: float
-    model: Model
-    lexicon: Path | None  # the folder of a word model's vectors
-
-
-class _Opened(NamedTuple):
-    members: list[_Member]
-    task: Task
-    threshold: float
-    longest: int  # answer, in tokens
 
 
 class Predictor:
@@ -130,27 +105,3 @@ class Predictor:
         for (_, context), place, chance in zip(pairs, places, chances, strict=True):
             start, end = place or (None, None)
             yield Answer(context[start:end] if place else "", start, end, chance)
-
-
-def open_model(name: str) -> _Opened:
-    folder = Path(name)
-    for place in (folder, folder / MODEL_FOLDER, folder / ENSEMBLE / MODEL_FOLDER):
-        if (place / MODEL).is_file() and not (folder / CHECKPOINT).is_file():
-            saved = SavedModel.read(place / MODEL)
-            found = [(w, OpenCheckpoint(place / file)) for file, w in saved.weights.items()]
-            task = found[0][1].header.task
-            return _Opened([_ours(*x) for x in found], task, saved.threshold, saved.longest_answer)
-    if path := own_checkpoint(name):
-        header = (checkpoint := OpenCheckpoint(path)).header
-        longest = header.config.in_effect("longest_answer")
-        return _Opened([_ours(1, checkpoint)], header.task, header.task.threshold, longest)
-    start = fetch_start(name)
-    if not start.record.has_head:
-        raise InputError(f"{name} has no answering head; train one with qa-train --from")
-    model = build(recipe("pretrained").changed({"inner_edges": False}), 0, start).to(best_device())
-    return _Opened([_Member(1, model, None)], _FOREIGN, 0, _FOREIGN_LONGEST)
-
-
-def _ours(weight: float, checkpoint: OpenCheckpoint) -> _Member:
-    trained = Trained.of(checkpoint)
-    return _Member(weight, trained.model(), trained.lexicon)

@@ -6,17 +6,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from ensemble.answering.saved_model import MODEL
 from ensemble.replacing import EARLIER, Replaced, is_ours
-from ensemble.saved import MODEL
-from qa_models.cli.command import say
+from qa_models.console import say
 from qa_models.errors import InputError, UnfinishedError
-from qa_models.training.checkpoint import CHECKPOINT, TRIALS
-from qa_models.training.locating import MODEL_FOLDER
-from search.cluster.store import StorageError, Store, names_in
-from search.cluster.stored_run import working_copy
-from search.plan import PLAN
-from search.records import ENSEMBLE, SUMMARY
-from search.report.page import REPORT
+from qa_models.training.checkpoints.files import CHECKPOINT, TRIALS
+from qa_models.training.checkpoints.locating import MODEL_FOLDER
+from search.report.html.page import REPORT
+from search.runs.folder import ENSEMBLE, SUMMARY_FILE
+from search.runs.plan import PLAN
+from search.runs.remote import working_copy
+from search.storage.store import StorageError, Store
+from search.storage.synced_folder import SyncedFolder
 
 
 class Runs:
@@ -25,7 +26,7 @@ class Runs:
     def __init__(self, names: Sequence[str]) -> None:
         self.folders: list[Path] = []
         self._names, self._held = names, ExitStack()
-        self._stores: dict[Path, Store] = {}
+        self._copies: dict[Path, SyncedFolder] = {}
 
     def __enter__(self) -> Self:
         with ExitStack() as held:
@@ -45,25 +46,23 @@ class Runs:
 
     def name_of(self, checkpoint: Path, run: Path) -> str:
         """Relative to the run, where that means something."""
-        in_buckets = any(checkpoint.is_relative_to(folder) for folder in self._stores)
-        if checkpoint.is_relative_to(run) or not (in_buckets or run in self._stores):
+        in_buckets = any(checkpoint.is_relative_to(folder) for folder in self._copies)
+        if checkpoint.is_relative_to(run) or not (in_buckets or run in self._copies):
             return os.path.relpath(checkpoint, run)
         return self._as_given(str(checkpoint))
 
     def store_ensemble(self, replaced: Replaced | None) -> None:
         """A model counts from its `model.json`, so old and new members never pass for one."""
-        folder = self.folders[0]
-        if not (store := self._stores.get(folder)):
+        if not (files := self._copies.get(self.folders[0])) or not files.store:
             return
         index = f"{ENSEMBLE}/{MODEL_FOLDER}/{MODEL}"
-        new, last = set(names_in(folder, f"{ENSEMBLE}/**/*")), [index, f"{ENSEMBLE}/{SUMMARY}"]
         try:
             if replaced:
-                store.push(folder, names_in(folder, f"{replaced.folder.name}/**/*"))
-            for name in [index, *(set(_of_the_ensemble(store)) - new)]:
-                store.remove(name)
-            store.push(folder, new - set(last))
-            store.push(folder, [*last, REPORT])
+                files.push(f"{replaced.folder.name}/**/*")
+            gone = [name for name in _of_the_ensemble(files) if not (files.path / name).exists()]
+            for name in [index, *gone]:
+                files.store.remove(name)
+            files.push(f"{ENSEMBLE}/**/*", REPORT, last=[index, SUMMARY_FILE, REPORT])
         except StorageError as error:
             raise UnfinishedError(f"{error}. The ensemble is not stored; run this again") from error
 
@@ -72,21 +71,21 @@ class Runs:
         if store.read(PLAN) is None:
             raise InputError(f"{store} holds no search; name STORAGE/NAME, as qa-search printed")
         say(f"Fetching {store}.")
-        folder = held.enter_context(working_copy(store))
-        store.pull(folder, [name for name in store.names(TRIALS) if name.endswith(CHECKPOINT)])
+        files = held.enter_context(working_copy(store))
+        files.pull(name for name in files.names(TRIALS) if name.endswith(CHECKPOINT))
         if not self.folders:  # the first run's ensemble is about to be replaced
-            store.pull(folder, _of_the_ensemble(store))
-            for name in {name.partition("/")[0] for name in store.names()}:
+            files.pull(_of_the_ensemble(files))
+            for name in {name.partition("/")[0] for name in files.names("")}:
                 if EARLIER.fullmatch(name):
-                    (folder / name).mkdir()  # so that its name counts as taken
-        self._stores[folder] = store
-        return folder
+                    (files.path / name).mkdir()  # so that its name counts as taken
+        self._copies[files.path] = files
+        return files.path
 
     def _as_given(self, text: str) -> str:
-        for folder, store in self._stores.items():
-            text = text.replace(str(folder), str(store))
+        for folder, files in self._copies.items():
+            text = text.replace(str(folder), files.shown())
         return text
 
 
-def _of_the_ensemble(store: Store) -> list[str]:
-    return [name for name in store.names(ENSEMBLE) if is_ours(name.partition("/")[2])]
+def _of_the_ensemble(files: SyncedFolder) -> list[str]:
+    return [name for name in files.names(ENSEMBLE) if is_ours(name.partition("/")[2])]

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ensemble.saved import Summary
+from ensemble.report.summary import Summary
 from qa_models.errors import InputError
-from search.records import ENSEMBLE, SECTION, SUMMARY
+from search.runs.folder import ENSEMBLE, SECTION, SUMMARY
 
 # Within the folder, all that any release writes. Anything else there is the user's.
 _OURS = re.compile(

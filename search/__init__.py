@@ -1,1 +1,1 @@
-"""Search spaces, the run folder, and the wiring of Ray Tune and Optuna."""
+"""Hyperparameter search: Optuna proposes trials, successive halving stops some, Ray runs them."""

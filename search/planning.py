@@ -1,23 +1,25 @@
-"""Settling what a command leaves open: the starts, the encoders, and what a trial needs."""
+"""Settling what a command leaves open: the starts, the encoders, and how long trials are."""
 
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 
-from qa_models.cli.command import say
 from qa_models.config import Config
+from qa_models.console import say
 from qa_models.data.corpus import Corpus
 from qa_models.errors import InputError
 from qa_models.models.start import StartFile
-from qa_models.training.needs import Needs, needs_of
-from qa_models.training.starts import fetch_start, open_start
-from search.ablation.design import one_factor_changes
-from search.costs import EXPLORATION_SHARE, Cost
-from search.limits import Limits
-from search.plan import Request
-from search.spaces.encoders import affordable
-from search.spaces.searched import Space
+from qa_models.training.checkpoints.starts import fetch_start, open_start
+from qa_models.training.step.requirements import Requirements, requirements_of
+from search.execution.compute.resources import Compute
+from search.runs.limits import DEFAULT_KEEP, Limits
+from search.runs.plan import Plan, Request
+from search.scheduling.budget import EXPLORATION_SHARE, Cost, Workload, search_budget
+from search.spaces.pretrained_encoders import affordable
+from search.spaces.search_space import Space
 
 USUAL_SECONDS = 3600  # to choose encoders for, if there is no --time
+_LIBRARIES = ("numpy", "optuna", "ray", "spacy", "torch", "transformers")
 
 Starts = dict[str, StartFile]  # by `start_from`
 Measure = Callable[[list[Config], Starts], list[Cost]]
@@ -34,6 +36,36 @@ def open_starts(request: Request, run: Path, earlier: Request | None) -> tuple[R
     if len({start.corpus for start in request.starts.values()}) > 1:
         raise InputError(f"{' and '.join(names)} were not trained with the same word vectors")
     return request, starts
+
+
+def new_plan(
+    request: Request,
+    starts: Starts,
+    corpus: Corpus,
+    limits: Limits,
+    compute: Compute,
+    measure: Measure | None,
+) -> tuple[Plan, Starts]:
+    """With the encoders and the epochs that suit the time, if there is a way to `measure` them."""
+    if measure and limits.choose_encoders:
+        request, starts = with_encoders(request, starts, corpus, limits, measure)
+        compute.reserve(largest_requirements(request, corpus).memory)
+    epochs, seconds = search_budget(request, limits)
+    if measure and seconds:
+        work = Workload.measured(request, epochs, limits, lambda configs: measure(configs, starts))
+        speed = len(corpus.train) / work.search[0].epoch
+        say(f"The first trial will train on {speed:,.0f} questions a second here.")
+        epochs = work.longest_epochs(epochs, seconds, compute.allocation.slots)
+    plan = Plan(
+        **dict(request),
+        epochs=epochs,
+        fingerprint=corpus.manifest.fingerprint,
+        demo=corpus.manifest.demo,
+        versions={name: version(name) for name in _LIBRARIES},
+        notes=corpus.manifest.notes,
+        keep=DEFAULT_KEEP,
+    )
+    return plan, starts
 
 
 def with_encoders(
@@ -57,13 +89,15 @@ def with_encoders(
     return request.among({n: fetched[n].record for n in names}), {n: fetched[n] for n in names}
 
 
-def largest_needs(request: Request, corpus: Corpus) -> Needs:
-    """Among the recipes, or among the first cells and each change of one option."""
+def largest_requirements(request: Request, corpus: Corpus) -> Requirements:
+    """Among the recipes, or among the first points and each change of one option."""
     if isinstance(space := request.space_at(1), Space):
-        cells = space.known_good()
-        cells += [changed for cell in cells[:1] for _, changed in one_factor_changes(space, cell)]
-        configs = [space.config(cell) for cell in cells] or [space.base]
+        points = space.known_good()
+        points += [
+            changed for point in points[:1] for _, changed in space.one_factor_changes(point)
+        ]
+        configs = [space.config(point) for point in points] or [space.base]
     else:
         configs = space.configs()
-    needs = (needs_of(config, request.start_of(config), corpus) for config in configs)
-    return Needs(*map(max, zip(*needs, strict=True)))
+    needs = (requirements_of(config, request.start_of(config), corpus) for config in configs)
+    return Requirements(*map(max, zip(*needs, strict=True)))

@@ -6,14 +6,14 @@ import pytest
 import torch
 from hypothesis import settings
 
-from qa_models.data.demo import write_demo
-from qa_models.data.sources import open_corpus
+from qa_models.data.sources.demo import write_demo
+from qa_models.data.sources.opening import open_corpus
 from tests.support import ALPHABET, unpacked
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # a test that wants a hub gives its command one
 
 if find_spec("ray"):  # a bare GPU image has none
-    import search.local_ray  # noqa: F401  (before any test imports Ray)
+    import search.execution.compute.local_ray  # noqa: F401  (before any test imports Ray)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

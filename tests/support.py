@@ -17,10 +17,10 @@ import torch
 
 from qa_models.config.recipes import RECIPES, recipe
 from qa_models.data.corpus import Corpus
-from qa_models.data.prepare import prepare
-from qa_models.data.splits import SourceFiles
-from qa_models.evaluation.judge import Evaluation
-from qa_models.training.starts import fetch_start
+from qa_models.data.preparation.prepare import prepare
+from qa_models.data.preparation.splits import SourceFiles
+from qa_models.evaluation.evaluator import Evaluation
+from qa_models.training.checkpoints.starts import fetch_start
 
 ROOT = Path(__file__).parents[1]
 SEARCH = [sys.executable, str(ROOT / "search" / "run.py")]
@@ -91,6 +91,16 @@ def read_rows(path):
 def unpacked(format, folder):
     shutil.unpack_archive(ROOT / f"tests/stored/format-{format}.tar.xz", folder, filter="data")
     return folder
+
+
+def copy_of_the_checkout(folder):
+    """Without what has been built or run in it."""
+    made = shutil.ignore_patterns(".*", "build", "__pycache__", "*.egg-info")
+
+    def ignored(within, names):
+        return made(within, names) | ({"runs"} if Path(within) == ROOT else set())
+
+    return shutil.copytree(ROOT, folder, ignore=ignored)
 
 
 def snapshot(folder):

@@ -9,8 +9,8 @@ from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
 from qa_models.training import trainer as trainer_module
-from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
-from qa_models.training.restoring import restore
+from qa_models.training.checkpoints.files import CHECKPOINT, Checkpoint
+from qa_models.training.checkpoints.restoring import restore
 from qa_models.training.trial import Trial
 from tests.support import WORD_RECIPES, finish
 

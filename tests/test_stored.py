@@ -6,21 +6,26 @@ import shutil
 import numpy as np
 import pytest
 
-from ensemble.members import Trained
+from ensemble.answering.members import TrainedModel
 from ensemble.predictor import Predictor
-from ensemble.saved import Summary
-from qa_models.cli.train import MARKER, Plan
+from ensemble.report.summary import Summary
 from qa_models.config import Config, listed
-from qa_models.config.recipes import FIRST_EDITION, recipe
+from qa_models.config.recipes import RECIPES, recipe
+from qa_models.config.start import Start
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
 from qa_models.evaluation.predictions import read_predictions
 from qa_models.files.storage import FORMAT
-from qa_models.training.checkpoint import CHECKPOINT, Checkpoint, OpenCheckpoint
-from qa_models.training.restoring import restore
+from qa_models.training.checkpoints.files import CHECKPOINT, Checkpoint, OpenCheckpoint
+from qa_models.training.checkpoints.locating import recipe_from
+from qa_models.training.checkpoints.restoring import restore
+from qa_models.training.plan import TRAINING_PLAN, TrainingPlan
 from qa_models.training.trial import Trial
-from search.records import SUMMARY, Run
-from tests.support import ENSEMBLE, SEARCH, TRAIN, finish, read_rows, run, unpacked
+from search.cli.arguments import make_parser
+from search.cli.request import request_of
+from search.runs.folder import SUMMARY, RunFolder
+from search.runs.plan import Request
+from tests.support import ENSEMBLE, SEARCH, TINY, TRAIN, finish, read_rows, run, unpacked
 
 WIDTHS = {"embedding_size": 6, "hidden_size": 2, "character_size": 2, "character_channels": 3}
 
@@ -37,22 +42,54 @@ def test_checkpoints_predict_what_they_did(stored):
 @pytest.mark.parametrize(("name", "steps"), [("pretraining", 2), ("blocks", 8)])
 def test_paused_training_goes_on(stored, name, steps):
     folder = stored / name
-    trial = Trial(Plan.read(folder / MARKER).config, Corpus(stored / "search" / "corpus"), folder)
+    trial = Trial(
+        TrainingPlan.read(folder / TRAINING_PLAN).config,
+        Corpus(stored / "search" / "corpus"),
+        folder,
+    )
     assert trial.trainer.steps == steps
     assert finish(trial).progress.evaluations[-1].epochs == 1
 
 
 def test_runs_begun_with_an_earlier_fast_go_on_with_it_by_the_same_command(stored):
     """The stored runs are of `tiny`, which is that `fast` with a few settings."""
-    first = recipe("fast", FIRST_EDITION)
+    first = TrainingPlan.read(stored / "blocks" / TRAINING_PLAN).recipes["fast"]
+    assert first.aligned_embeddings and not recipe("fast").aligned_embeddings
     for command, folder, plan, field in [
-        ([*TRAIN, "--recipe", "fast"], stored / "blocks", MARKER, "config"),
+        ([*TRAIN, "--recipe", "fast"], stored / "blocks", TRAINING_PLAN, "config"),
         ([*SEARCH, "--trials", "3"], stored / "search", "run.json", "requested"),
     ]:
         config = Config.model_validate(json.loads((folder / plan).read_text())[field])
         settings = [f"--set={setting}" for setting in listed(config.differences(first)).split()]
         assert not any("sentence" in setting for setting in settings)
         run(command, *settings, "--data", stored / "search" / "corpus", "--out", folder)
+
+
+@pytest.mark.parametrize(
+    ("edition", "expected"),
+    [(1, (32, 15, 32)), (2, (64, 15, 32)), (3, ("auto", 15, "auto")), (4, 3 * ("auto",))],
+)
+def test_an_earlier_plan_gets_the_recipes_that_it_began_with(edition, expected):
+    start = Start(id="a", has_head=True, parameters=1, config=TINY.changed({"passages": "none"}))
+    fields = {"format": edition, "edition": edition, "source": "", "config": {}}
+    plan = TrainingPlan.model_validate(fields | {"starts": {"mine": start.model_dump()}})
+    fast, (_, further) = plan.recipes["fast"], recipe_from("mine", None, plan)
+    assert (fast.batch_size, fast.longest_answer, further.batch_size) == expected
+    assert further.passages == fast.passages
+    assert TrainingPlan.model_validate_json(plan.model_dump_json()) == plan
+
+
+@pytest.mark.parametrize("options", [[], ["--base=tiny"], ["--space=papers"]])
+def test_a_run_carries_its_recipes_past_a_change_to_them(options, monkeypatch):
+    arguments = make_parser("").parse_args(options)
+    earlier = Request.model_validate_json(request_of(arguments).model_dump_json())
+    for name, entry in RECIPES.items():
+        improved = entry._replace(config=entry.config.changed({"gradient_clip": 7}))
+        monkeypatch.setitem(RECIPES, name, improved)
+    assert request_of(arguments).space_at(1).base.gradient_clip == 7
+    again = request_of(arguments, earlier)
+    again.check_continues(earlier, "run")
+    assert again.space_at(1).base.gradient_clip != 7
 
 
 def test_a_saved_ensemble_answers_as_it_did(stored):
@@ -83,7 +120,7 @@ def test_a_search_is_ensembled_again_and_extends(stored):
     *kept, new = read_rows(folder / "trials.csv")
     assert all(old.items() <= row.items() for old, row in zip(before, kept, strict=True))
     assert new["status"] in ("completed", "stopped")
-    assert Run(folder).plan.keep is None  # it was promised every checkpoint
+    assert RunFolder(folder).plan.keep is None  # it was promised every checkpoint
     report = (folder / "report.html").read_text(encoding="utf-8")
     assert "Learning curves" in report
     assert "Members and weights" in report
@@ -98,7 +135,7 @@ class TestLaterFormats:
         corpus = Corpus(stored / "search" / "corpus")
         paths = [*stored.rglob(CHECKPOINT), *stored.rglob("member-*")]
         assert len(paths) == 6
-        for member in (Trained.of(OpenCheckpoint(path)) for path in paths):
+        for member in (TrainedModel.of(OpenCheckpoint(path)) for path in paths):
             again = member.on_test(corpus)  # which is a copy of dev
             np.testing.assert_allclose(again, member.checkpoint.dev_probabilities(), atol=1e-5)
 

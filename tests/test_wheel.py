@@ -3,14 +3,11 @@ import site
 import sys
 import venv
 
-from tests.support import ROOT, read_rows, run
+from tests.support import copy_of_the_checkout, read_rows, run
 
 
 def test_the_installed_commands_run_the_demo_outside_the_checkout(tmp_path):
-    source, environment = tmp_path / "source", tmp_path / "environment"
-    shutil.copytree(
-        ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info")
-    )
+    source, environment = copy_of_the_checkout(tmp_path / "source"), tmp_path / "environment"
     run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source])
     shutil.rmtree(source)
 

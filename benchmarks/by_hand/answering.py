@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from qa_models.data.questions import Question
+from qa_models.data.readers.questions import Question
 from qa_models.evaluation.decoding import best_threshold
 from qa_models.evaluation.scoring import score_all, score_answer
 

@@ -18,8 +18,8 @@ from transformers import (
 )
 
 from benchmarks.by_hand.answering import windows
-from qa_models.data.labels import place_answers
-from qa_models.data.questions import Question
+from qa_models.data.readers.answer_offsets import place_answers
+from qa_models.data.readers.questions import Question
 from qa_models.runtime.hardware import best_device, has_bfloat16
 
 WARMUP_SHARE = 0.08

@@ -47,7 +47,7 @@ def main() -> None:
     for folder in (out, arguments.results):
         folder.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("SPANSEARCH_CACHE", str(out.absolute() / "cache"))
-    os.environ.update(CXX="", TOKENIZERS_PARALLELISM="false")  # the CPU's side in plain torch
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"
     os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")  # or streams share eight queues
     corpus = unpacked(arguments.corpus, out)
     print(torch.cuda.get_device_name() if torch.cuda.is_available() else "A rehearsal on the CPU")

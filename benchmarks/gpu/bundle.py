@@ -6,7 +6,7 @@ import tarfile
 from pathlib import Path
 
 from qa_models.data.corpus import COMMON, CORPUS, Corpus
-from qa_models.data.sources import open_corpus
+from qa_models.data.sources.opening import open_corpus
 from qa_models.files.storage import whole_folder
 
 # A word and its capitalised form have one vector, and lie far apart.

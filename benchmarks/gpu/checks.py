@@ -18,10 +18,10 @@ from qa_models.config import Config
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
 from qa_models.models.building import build
-from qa_models.models.family import Lesson, Model
+from qa_models.models.family import BatchSpec, Model
 from qa_models.models.start import StartFile
 from qa_models.runtime.hardware import best_device
-from qa_models.training.losses import answer_loss
+from qa_models.training.step.losses import answer_loss
 from qa_models.training.trainer import Trainer
 
 # Between them, these have every layer of every recipe.
@@ -58,8 +58,8 @@ def errors(config: Config, start: StartFile | None, corpus: Corpus, steps: int) 
     config = config.changed(_STEADY, where_apt=True)
     on_cpu = build(config, corpus.vector_size, start)
     on_gpu = copy.deepcopy(on_cpu).to(best_device())
-    lesson = Lesson(corpus.inputs("train"), np.arange(0, 64, 8), None, np.random.default_rng(0))
-    batch = on_cpu.batch(lesson)
+    spec = BatchSpec(corpus.inputs("train"), np.arange(0, 64, 8), None, np.random.default_rng(0))
+    batch = on_cpu.batch(spec)
     expected = _gradient(config, on_cpu, batch, bfloat16=False)
     float32, bfloat16 = (
         _distance(_gradient(config, on_gpu, batch.coarse(), bfloat16=half), expected)

@@ -15,8 +15,8 @@ from safetensors.torch import load_file, save
 
 from qa_models.config.recipes import PUBLISHED, recipe
 from qa_models.data.corpus import Corpus, Ints
+from qa_models.evaluation.evaluator import Evaluator
 from qa_models.evaluation.inference import predict
-from qa_models.evaluation.judge import Judge
 from qa_models.files.storage import write_whole
 from qa_models.training.progress import Progress
 from qa_models.training.trainer import Trainer
@@ -38,7 +38,9 @@ class _Runner:
             if self._record.exists():
                 self.progress = Progress.read(self._record)
                 self.trainer.resume(load_file(self._state))
-        self._judge = Judge(corpus, questions, self.trainer.config.in_effect("longest_answer"))
+        self._evaluator = Evaluator(
+            corpus, questions, self.trainer.config.in_effect("longest_answer")
+        )
 
     def advance(self) -> bool:
         """By one step, unless the GPU is too far behind."""
@@ -64,10 +66,10 @@ class _Runner:
         self.progress.write(self._record)
 
     def _evaluate(self) -> None:
-        trainer, judge = self.trainer, self._judge
+        trainer, evaluator = self.trainer, self._evaluator
         known = max([trainer.pretraining_budget, *(e.questions for e in self.progress.evaluations)])
         if not self.progress.diverged and trainer.seen > known:
-            found = judge.evaluate(predict(trainer.average, judge.inputs), trainer.seen)
+            found = evaluator.evaluate(predict(trainer.average, evaluator.inputs), trainer.seen)
             self._note(evaluations=(*self.progress.evaluations, found))
 
     def _note(self, **changes: object) -> None:

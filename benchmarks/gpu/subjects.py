@@ -20,7 +20,7 @@ def subject(name: str, corpus: Corpus) -> tuple[Config, StartFile | None]:
     if name in RECIPES:
         return recipe(name), None
     from benchmarks.encoders import write_encoder
-    from qa_models.models.pretrained.hub import fetch
+    from qa_models.models.pretrained.huggingface.hub import fetch
 
     kind, shape = SHAPES.get(name, (name, _SMALL))
     texts = corpus.texts("train").contexts[: 4000 if name in SHAPES else 100]

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from benchmarks.plain.layers import Attention, Convolution, Embedding, Highway, Pointer
 from qa_models.config import ModelConfig
 from qa_models.data.corpus import Vocabulary
-from qa_models.models.word.layers.positions import sinusoids
+from qa_models.models.word.encoders.positions import sinusoids
 
 
 class SeparableConvolution(nn.Module):

@@ -14,7 +14,7 @@ from benchmarks.plain.qanet import QANet
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus, Floats, Ints, Split, Vocabulary
 from qa_models.runtime.hardware import best_device
-from qa_models.training.optimization import centralise, learning_rate
+from qa_models.training.step.optimization import centralise, learning_rate
 
 # The starter code leaves longer ones out, which spares it the slowest batches.
 LONGEST_CONTEXT, LONGEST_QUESTION = 400, 50

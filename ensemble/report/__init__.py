@@ -1,1 +1,1 @@
-"""The ensemble's part of a run's report."""
+"""What is said of an ensemble: `ensemble.json`, and its part of the run's page."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qa_models.data.corpus import Floats, Texts
-from qa_models.evaluation.judge import F1, mean_scores
+from qa_models.evaluation.evaluator import F1, mean_scores
 from qa_models.evaluation.scoring import Scores
 
 _QUESTION_WORD = re.compile(r"\b(how many|how much|how|what|when|where|which|why|who)(m|se)?\b")

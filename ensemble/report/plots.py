@@ -2,11 +2,11 @@
 
 from matplotlib.ticker import MaxNLocator
 
-from ensemble.crossfit import CrossFit
-from ensemble.methods import Choices, Selection
-from ensemble.threshold import THRESHOLDS
-from qa_models.evaluation.judge import F1
-from search.report.drawing import BLUE, GREY, INK, canvas, styled, svg
+from ensemble.selection.cross_fitting import CrossFit
+from ensemble.selection.greedy.threshold import THRESHOLDS
+from ensemble.selection.methods import Choices, Selection
+from qa_models.evaluation.evaluator import F1
+from search.report.html.drawing import BLUE, GREY, INK, canvas, styled, svg
 
 
 @styled

@@ -2,29 +2,33 @@
 
 from importlib.resources import files
 
-from ensemble import results
-from ensemble.crossfit import CrossFit
-from ensemble.methods import Choices, Chooser
 from ensemble.report import breakdown, plots
-from ensemble.saved import Summary
+from ensemble.report.summary import Summary
+from ensemble.selection import results
+from ensemble.selection.cross_fitting import CrossFit
+from ensemble.selection.methods import Choices, Selector
 from qa_models.config import Config, listed
 from qa_models.config.recipes import RECIPES
 from qa_models.data.corpus import Corpus
 from qa_models.data.task import NEVER
-from qa_models.evaluation.judge import F1
-from search.report.page import Section, templates
+from qa_models.evaluation.evaluator import F1
+from search.report.html.page import Section, templates
 
 
 def section_of(
-    summary: Summary, corpus: Corpus, chooser: Chooser, choices: Choices, held_out: CrossFit | None
+    summary: Summary,
+    corpus: Corpus,
+    selector: Selector,
+    choices: Choices,
+    held_out: CrossFit | None,
 ) -> Section:
     """Members are shown as they were trained, with no threshold fitted."""
     texts, split, selection = corpus.texts("dev"), corpus.dev, choices.selections[summary.method]
-    members = [chooser.judge.outcomes(chooser.pool[member]) for member in selection.weights]
+    members = [selector.evaluator.outcomes(selector.pool[member]) for member in selection.weights]
     names = ["Ensemble", *(f"M{number}" for number in range(1, len(members) + 1))]
     places = [
         selection.outcomes.spans.places(split, selection.threshold),
-        *(member.spans.places(split, chooser.judge.threshold) for member in members),
+        *(member.spans.places(split, selector.evaluator.threshold) for member in members),
     ]
     contexts = [texts.contexts[number] for number in split.context_of]
     answers = {"Gold": [gold[0] if gold else "" for gold in texts.answers]} | {
@@ -51,7 +55,7 @@ def section_of(
         sizes=plots.score_against_size(choices, held_out),
         thresholds=selection.threshold != NEVER and plots.threshold_curve(selection),
         groups=breakdown.groups(
-            texts, selection.scores, [member.at(chooser.judge.threshold) for member in members]
+            texts, selection.scores, [member.at(selector.evaluator.threshold) for member in members]
         ),
         habits={name: breakdown.habits(each, texts) for name, each in answers.items()},
         browsed={"names": names, "contexts": texts.contexts, "questions": questions},

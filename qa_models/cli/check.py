@@ -4,8 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
-from qa_models.cli.command import DONE, Parser, run, say
-from qa_models.data.questions import Contents, Question
+from qa_models.cli.command import DONE, Parser, run
+from qa_models.console import say
+from qa_models.data.readers.questions import Contents, Question
 from qa_models.errors import InputError, writing
 from qa_models.files.storage import write_whole
 
@@ -23,7 +24,7 @@ def main() -> None:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from qa_models.data.findings import File, check
+    from qa_models.data.preparation.findings import File, check
 
     if (out := arguments.out) and out.suffix.lower() != ".jsonl":
         raise InputError(f"--out {out}: name a .jsonl file")

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
+from qa_models.console import say
 from qa_models.errors import InputError, UnfinishedError, is_disk_full
 from qa_models.runtime.slurm import job_cores
 
@@ -66,8 +67,3 @@ def run(parser: Parser, job: Callable[[argparse.Namespace], int]) -> NoReturn:
         say(f"{parser.prog}: interrupted")
         code = INTERRUPTED
     sys.exit(code)
-
-
-def say(message: str) -> None:
-    """Progress goes to standard error, which leaves standard output to results."""
-    print(message, file=sys.stderr, flush=True)

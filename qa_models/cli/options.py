@@ -11,16 +11,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qa_models.cli.command import Once, say
+from qa_models.cli.command import Once
 from qa_models.config import Config, parsed
 from qa_models.config.rules import DORMANT, FAMILY_OF, default, lacking
+from qa_models.console import say
 from qa_models.errors import InputError
+from qa_models.training.plan import RUNS, BasePlan, recipe_in
 
 if TYPE_CHECKING:
     from qa_models.config.start import Start
     from qa_models.data.corpus import Corpus
-
-RUNS = Path("runs")
 
 
 def add_training_options(parser: argparse.ArgumentParser) -> None:
@@ -114,6 +114,17 @@ def settings(arguments: argparse.Namespace) -> dict[str, str]:
     return dict(arguments.set) | {key: value for key, value in named.items() if value is not None}
 
 
+def base_recipe(
+    chosen: str | None, usual: str, start: str | None, earlier: BasePlan | None
+) -> tuple[str, Config]:
+    """What the settings change, with its key among a run's recipes."""
+    if start is None:
+        return chosen or usual, recipe_in(earlier, chosen or usual)
+    from qa_models.training.checkpoints.locating import recipe_from
+
+    return recipe_from(start, chosen, earlier)
+
+
 def with_settings(config: Config, given: Mapping[str, str]) -> Config:
     """An option of the other family is refused even at its default value."""
     config = config.changed(given)
@@ -143,7 +154,7 @@ def start_named(given: Mapping[str, object]) -> str | None:
 def open_data(
     arguments: argparse.Namespace, config: Config, start: "Start | None", run: Path
 ) -> "Corpus":
-    from qa_models.training.starts import corpus_for
+    from qa_models.training.checkpoints.starts import corpus_for
 
     corpus = corpus_for(config, start, arguments.data, arguments.vectors, run, arguments.dev_share)
     if arguments.vectors and config.start_from:

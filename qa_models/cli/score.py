@@ -5,9 +5,10 @@ import json
 from pathlib import Path
 from unicodedata import normalize
 
-from qa_models.cli.command import DONE, Parser, run, say
-from qa_models.data.questions import Contents, Question
-from qa_models.data.readers.documents import suffix_of
+from qa_models.cli.command import DONE, Parser, run
+from qa_models.console import say
+from qa_models.data.readers.formats.documents import suffix_of
+from qa_models.data.readers.questions import Contents, Question
 from qa_models.errors import InputError
 from qa_models.evaluation.predictions import RETYPED, read_predictions
 from qa_models.evaluation.scoring import all_scores, described

@@ -4,11 +4,10 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import Field
-
-from qa_models.cli.command import DONE, FAILED, INTERRUPTED, Once, Parser, run, say
+from qa_models.cli.command import DONE, FAILED, INTERRUPTED, Once, Parser, run
 from qa_models.cli.options import (
     add_training_options,
+    base_recipe,
     open_data,
     output_folder,
     refuse_idle,
@@ -17,26 +16,14 @@ from qa_models.cli.options import (
     start_named,
     with_settings,
 )
-from qa_models.config import Config, listed
-from qa_models.config.recipes import EDITION, FIRST_EDITION, RECIPES, recipe
-from qa_models.config.start import Start
-from qa_models.data.origin import Origin
-from qa_models.errors import InputError
-from qa_models.files.storage import Stored, check_output_folder, locked
+from qa_models.config.recipes import RECIPES
+from qa_models.console import progress_bars, say, show, table
+from qa_models.files.storage import check_output_folder, locked
+from qa_models.training.plan import TRAINING_PLAN, TrainingPlan
 
 if TYPE_CHECKING:
-    from qa_models.evaluation.judge import Evaluation
+    from qa_models.evaluation.evaluator import Evaluation
     from qa_models.training.trial import Trial
-
-MARKER = "train.json"
-
-
-class Plan(Stored):
-    config: Config
-    source: str  # the corpus's
-    edition: int = FIRST_EDITION  # of the recipes
-    starts: dict[str, Start] = Field(default_factory=dict)  # by `start_from`
-    origin: Origin | None = None
 
 
 def main() -> None:
@@ -53,11 +40,11 @@ def main() -> None:
 
 
 def _list() -> int:
-    width = max(map(len, RECIPES))
-    print(f"{'Recipe':{width}}  Published F1  What it is")
-    for name, entry in RECIPES.items():
-        f1 = f"{entry.published.f1:.2f}" if entry.published else ""
-        print(f"{name:{width}}  {f1:>12}  {entry.summary}")
+    rows = (
+        [name, f"{entry.published.f1:.2f}" if entry.published else "", entry.summary]
+        for name, entry in RECIPES.items()
+    )
+    show(table(["Recipe", "Published F1", "What it is"], rows, box=None))
     return DONE
 
 
@@ -65,27 +52,33 @@ def _train(arguments: argparse.Namespace) -> int:
     given = settings(arguments)
     default = "pretrained" if start_named(given) else "fast"
     folder = output_folder(arguments, arguments.recipe or default)
-    stored = Plan.read(folder / MARKER) if (folder / MARKER).exists() else None
-    edition, known = (stored.edition, stored.starts) if stored else (EDITION, {})
-    config = with_settings(_recipe(arguments.recipe, start_named(given), edition, known), given)
+    marker = folder / TRAINING_PLAN
+    stored = TrainingPlan.read(marker) if marker.exists() else None
+    key, base = base_recipe(arguments.recipe, "fast", start_named(given), stored)
+    config = with_settings(base, given)
     if not stored:
         refuse_idle(given, [config])
-    check_output_folder(folder, MARKER)
+    check_output_folder(folder, TRAINING_PLAN)
 
-    from qa_models.data.sources import origin_of
-    from qa_models.training.starts import open_start
+    from qa_models.data.sources.opening import origin_of
+    from qa_models.training.checkpoints.starts import open_start
     from qa_models.training.trial import Trial
 
     start, starts = None, {}
     if config.start_from:
-        start = open_start(config.start_from, folder, known)
+        start = open_start(config.start_from, folder, stored.starts if stored else {})
         start.record.check(config)
         starts = {config.start_from: start.record}
     corpus = open_data(arguments, config, start.record if start else None, folder)
     with locked(folder):
         source, origin = corpus.manifest.source, origin_of(arguments.data, folder)
-        plan = Plan(config=config, source=source, edition=edition, starts=starts, origin=origin)
-        _start_or_match(folder, plan)
+        plan = TrainingPlan(
+            config=config, source=source, recipes={key: base}, starts=starts, origin=origin
+        )
+        if marker.exists():
+            plan.check_continues(TrainingPlan.read(marker), str(folder))
+        else:
+            plan.write(marker)
         corpus = corpus.kept_in(folder)
         trial = Trial(config, corpus, folder, start=start and start.kept_in(folder))
         say("\n".join([corpus.describe(), *(s.describe(name) for name, s in starts.items())]))
@@ -117,35 +110,14 @@ def _conclude(trial: "Trial", best: "Evaluation", folder: Path) -> None:
     )
     if corpus.test_is_labelled:
         from qa_models.evaluation.scoring import described
-        from qa_models.training.held_out import held_out_scores
+        from qa_models.training.checkpoints.held_out import held_out_scores
 
         scores = described(held_out_scores(folder, corpus, trial.trainer.start))
         print(f"Held out: {scores} on {len(corpus.test):,} test questions")
     print(f"Model: {folder}")
 
 
-def _recipe(chosen: str | None, start: str | None, edition: int, known: dict[str, Start]) -> Config:
-    if start is None:
-        return recipe(chosen or "fast", edition)
-    from qa_models.training.locating import starting_recipe
-
-    return starting_recipe(start, chosen, edition, known)
-
-
-def _start_or_match(folder: Path, plan: Plan) -> None:
-    if not (folder / MARKER).exists():
-        plan.write(folder / MARKER)
-        return
-    stored = Plan.read(folder / MARKER)
-    if stored.source != plan.source:
-        raise InputError(f"{folder} was trained on other data or vectors; choose another --out")
-    if differences := stored.config.differences(plan.config):
-        raise InputError(f"{folder} was trained with {listed(differences)}; choose another --out")
-
-
 def _follow(trial: "Trial") -> None:
-    from tqdm import tqdm
-
     trainer = trial.trainer
     size = sum(weight.numel() for weight in trainer.model.parameters() if weight.requires_grad)
     say(
@@ -154,16 +126,14 @@ def _follow(trial: "Trial") -> None:
         "a step."
     )
     if trainer.start and trainer.start.record.answers_as(trainer.config):
-        trial.as_it_came()
+        trial.evaluate_start()
     shown = 0
-    with tqdm(
-        total=trainer.budget, initial=trainer.seen, unit="q", leave=False, disable=None
-    ) as bar:
+    with progress_bars() as bars:
+        bar = bars.add_task("Training", total=trainer.budget, completed=trainer.seen)
         while not trial.progress.over:
             trial.advance(seconds=2)
-            bar.update(trainer.seen - bar.n)
+            bars.update(bar, completed=trainer.seen)
             for e in trial.progress.evaluations[shown:]:
-                bar.clear()
                 say(
                     f"epoch {e.epochs:.3g}: dev NLL {e.nll:.3f}, F1 {e.f1:.2f}, EM {e.em:.2f}, "
                     f"tuned F1 {e.tuned_f1:.2f}, span F1 {e.span_f1:.2f}"

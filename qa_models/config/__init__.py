@@ -6,8 +6,9 @@ from typing import Self
 
 from pydantic import ValidationError, model_validator
 
-from qa_models.config.fields import spelled
-from qa_models.config.model import ModelConfig
+from qa_models.config.options.fields import spelled
+from qa_models.config.options.model import ModelConfig
+from qa_models.config.options.training import TrainingConfig
 from qa_models.config.rules import (
     CONDITIONAL,
     Combination,
@@ -16,7 +17,6 @@ from qa_models.config.rules import (
     objections,
     unsuited,
 )
-from qa_models.config.training import TrainingConfig
 from qa_models.errors import InputError, first_problem, unknown
 
 __all__ = ["Config", "ModelConfig", "TrainingConfig", "listed", "parsed"]

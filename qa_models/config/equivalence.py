@@ -1,10 +1,12 @@
 """When two configurations train the same model."""
 
-from qa_models.config.fitting import Profile
+from qa_models.config.options.auto_values import Profile
 from qa_models.config.rules import Combination, lacking
 
 
-def essence(config: Combination, data: Profile | None = None) -> frozenset[tuple[str, object]]:
+def canonical_form(
+    config: Combination, data: Profile | None = None
+) -> frozenset[tuple[str, object]]:
     """Equal for configurations that train the same model, on this `data` if it is known."""
     config = config.fitted_to(data) if data else config
     values = {name: config.in_effect(name) for name, _ in config if not lacking(name, config)}

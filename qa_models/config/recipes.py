@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from qa_models.config import Config
-from qa_models.config.answering import USUALLY_READ
-from qa_models.config.fitting import FITTED
+from qa_models.config.options.answering import USUALLY_READ
+from qa_models.config.options.auto_values import FITTED
 from qa_models.errors import InputError
 
 
@@ -96,63 +96,55 @@ _MODIFIED = _QANET.changed(
     }
 )
 
-# Ours.
-_FIRST_FAST = Config(
+# Ours, which suit themselves to the data and to the length of the run.
+ADAPTIVE = FITTED | {"longest_answer": "auto", "passages": USUALLY_READ}
+_FAST = Config(
     embedding_size=128,
     characters=True,
     character_size=16,
     character_channels=64,
     highway_layers=0,
     match_features=True,
-    aligned_embeddings=True,
+    sentence_features=True,
     hidden_size=64,
+    attention_start="similar",
     residual=True,
-    question_pointer=True,
     answerability_head=True,
-    dropout=0.1,
+    sentence_check=True,
+    dropout=0.15,
     dropout_mask="sequence",
     epochs=4,
-    batch_size=32,
-    # SQuAD 2.0 was built with a third unanswerable in training, and half in dev and test.
-    unanswerable_weight=2,
+    excerpt_share=0.85,
     optimizer="adamw",
-    warmup_steps=200,
     decay_share=0.6,
     gradient_clip=1,
     ema_decay=0.998,
-)
-_FAST = _FIRST_FAST.changed(
-    {
-        "sentence_features": True,
-        "sentence_check": True,
-        "attention_start": "similar",
-        "excerpt_share": 0.85,
-        "dropout": 0.15,
-        "aligned_embeddings": False,
-        "question_pointer": False,
-        "batch_size": 64,
-    }
-)
-_TINY = _FIRST_FAST.changed(
+).changed(ADAPTIVE)
+_TINY = _FAST.changed(
     {
         "embedding_size": 32,
         "character_size": 8,
         "character_channels": 16,
+        "sentence_features": False,
+        "aligned_embeddings": True,
         "hidden_size": 16,
         "modeling_layers": 1,
         "attention_heads": 2,
+        "attention_start": "random",
+        "question_pointer": True,
+        "sentence_check": False,
         "dropout": 0.05,
-        "unanswerable_weight": 1,
-        "warmup_steps": 20,
+        "excerpt_share": 0,
         "ema_decay": 0.95,
     }
 )
 _FINE_TUNED = Config(
     family="pretrained",
     start_from="cross-encoder/ms-marco-MiniLM-L12-v2",
+    inner_edges=True,
     dropout=0,
     epochs=2,
-    batch_size=24,
+    batch_size="auto",
     excerpt_share=0.85,
     unanswerable_weight=1.2,
     optimizer="adamw",
@@ -161,21 +153,9 @@ _FINE_TUNED = Config(
     warmup_share=0.08,
     decay_share=0.92,
     ema_decay=0,
+    longest_answer="auto",
+    passages=USUALLY_READ,
 )
-
-# A run records the edition of the recipes that it began with, and goes on with that one.
-FIRST_EDITION, FITTED_EDITION, ANY_TEXT_EDITION, EDITION = 1, 3, 4, 4
-FOR_ANY_TEXT = {"longest_answer": "auto", "passages": USUALLY_READ}
-_SUPERSEDED = {
-    ("fast", 1): _FIRST_FAST,
-    ("fast", 2): _FAST,
-    ("fast", 3): _FAST.changed(FITTED),
-    ("tiny", 1): _TINY,
-    ("tiny", 2): _TINY,
-    ("tiny", 3): _TINY.changed(FITTED),
-    ("pretrained", 2): _FINE_TUNED,
-    ("pretrained", 3): _FINE_TUNED.changed({"batch_size": "auto"}),
-}
 
 RECIPES = {
     "bidaf": Recipe("The word-only baseline", _BIDAF, Published(68.46, 57.81, 61.39, 211.99)),
@@ -234,21 +214,14 @@ RECIPES = {
         _MODIFIED.changed({"activation": "gelu", "attention_highway": True}),
         Published(72.17, 61.54, 65.38, 95.25),
     ),
-    "fast": Recipe(
-        "Ours, for the best score per unit of compute", _FAST.changed(FITTED | FOR_ANY_TEXT)
-    ),
-    "pretrained": Recipe(
-        "Ours, for fine-tuning the encoder that --from names",
-        _FINE_TUNED.changed({"batch_size": "auto", "inner_edges": True, **FOR_ANY_TEXT}),
-    ),
-    "tiny": Recipe(
-        "A small relative of fast, for the demo and the tests", _TINY.changed(FITTED | FOR_ANY_TEXT)
-    ),
+    "fast": Recipe("Ours, for the best score per unit of compute", _FAST),
+    "pretrained": Recipe("Ours, for fine-tuning the encoder that --from names", _FINE_TUNED),
+    "tiny": Recipe("A small relative of fast, for the demo and the tests", _TINY),
 }
 PUBLISHED = {name: entry.published for name, entry in RECIPES.items() if entry.published}
 
 
-def recipe(name: str, edition: int = EDITION) -> Config:
+def recipe(name: str) -> Config:
     if name not in RECIPES:
         raise InputError(f"unknown recipe {name!r}; choose from {', '.join(RECIPES)}")
-    return _SUPERSEDED.get((name, edition), RECIPES[name].config)
+    return RECIPES[name].config

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self, get_args
 
-from qa_models.config.answering import PAPERS_LONGEST, AnsweringConfig
-from qa_models.config.family import FamilyConfig
-from qa_models.config.fields import spelled
-from qa_models.config.fitting import FITTED, Profile
-from qa_models.config.model import ModelConfig
-from qa_models.config.training import TrainingConfig
+from qa_models.config.options.answering import PAPERS_LONGEST, AnsweringConfig
+from qa_models.config.options.auto_values import FITTED, Profile
+from qa_models.config.options.family import FamilyConfig
+from qa_models.config.options.fields import spelled
+from qa_models.config.options.model import ModelConfig
+from qa_models.config.options.training import TrainingConfig
 
 ENCODER_RATE = 5e-5  # at the size of BERT-base
 ENCODER_BATCH = 24

@@ -61,3 +61,8 @@ class Start(Stored):
 def start_file(id: str) -> str:
     """Its path within a run, a saved model or the cache."""
     return f"{STARTS}/{id}.safetensors"
+
+
+def recipe_key(name: str) -> str:
+    """Among a run's recipes, that of training the word model `name` further."""
+    return f"from {name}"

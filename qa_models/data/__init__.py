@@ -1,1 +1,1 @@
-"""From SQuAD files and word vectors to batches."""
+"""From files of questions and word vectors to a corpus, and from that to batches."""

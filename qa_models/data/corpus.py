@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from qa_models.config.fitting import Profile
+from qa_models.config.options.auto_values import Profile
 from qa_models.data.task import Task, longest_answer
 from qa_models.errors import InputError, reading
 from qa_models.files.checksums import verify

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from qa_models.data.corpus import OWN, Corpus, Ints, Split, SplitName, Words
-from qa_models.data.folding import folded
+from qa_models.data.text.folding import folded
 
 _OPENING = 100  # letters and digits, by which a passage is found in a longer context
 

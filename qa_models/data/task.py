@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from qa_models.config.answering import PAPERS_LONGEST, VERY_LONGEST
-from qa_models.data.passages import PASSAGE
+from qa_models.config.options.answering import PAPERS_LONGEST, VERY_LONGEST
+from qa_models.data.text.passages import PASSAGE
 
 # spaCy's words; those cut at signs, units and the letters of unspaced scripts; or single letters.
 Cutting = Literal["words", "parts", "letters"]

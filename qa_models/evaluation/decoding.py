@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from qa_models.config.answering import PAPERS_LONGEST
+from qa_models.config.options.answering import PAPERS_LONGEST
 from qa_models.data.corpus import Floats, Inputs, Ints, Split
 
 _TINY, _EXTREME = 1e-300, 700  # the second is a threshold whose exponential is still finite

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from qa_models.data.corpus import Floats, Inputs
-from qa_models.evaluation.skimming import skim
+from qa_models.evaluation.retrieval import read_passages
 from qa_models.models.family import Model
 from qa_models.runtime.hardware import has_bfloat16
 from qa_models.runtime.memory import may_retry_smaller, release_spare_memory
@@ -36,7 +36,7 @@ def predict(model: Model, inputs: Inputs, *, bfloat16: bool = False) -> Floats:
         try:
             with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
                 whole = partial(model.probabilities, read, tokens=tokens)
-                return skim(whole, inputs, model.passages)
+                return read_passages(whole, inputs, model.passages)
         except (RuntimeError, MemoryError) as error:
             if not may_retry_smaller(error) or tokens == 1:
                 raise

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import model_validator
 
-from qa_models.data.readers.documents import content, json_records, suffix_of
+from qa_models.data.readers.formats.documents import content, json_records, suffix_of
 from qa_models.data.readers.records import Id, Record, Text
 from qa_models.data.readers.rows import key_of
 from qa_models.errors import InputError, reading, validated

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from qa_models.data.scripts import is_unspaced
-from qa_models.data.wording import characters, normalize
+from qa_models.data.text.normalization import characters, normalize
+from qa_models.data.text.scripts import is_unspaced
 
 
 class Scores(NamedTuple):

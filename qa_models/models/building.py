@@ -59,4 +59,6 @@ def footprint(config: Config, start: Start | None) -> int:
         return max(start.width // 2, layers * start.width // 8)
     stacks = config.stacks[:2] if config.layout == "bidaf" else config.stacks  # without the head
     widths = [stack.width or config.width for stack in stacks for _ in range(stack.layers)]
-    return max(config.width, *widths, sum(widths) // 4)
+    # oneDNN's workspace grows with an LSTM's inputs, which attention can make four times as wide.
+    wide = config.layout == "bidaf" and config.modeling_encoder == "lstm" and not config.residual
+    return max(config.width * (1 + wide), *widths, sum(widths) // 4)

@@ -46,7 +46,7 @@ class Independent:
         return start.cumsum(1) * end.flip(1).cumsum(1).flip(1)
 
 
-class Lesson(NamedTuple):
+class BatchSpec(NamedTuple):
     """What one training batch is made of."""
 
     inputs: Inputs
@@ -67,7 +67,7 @@ class Model(nn.Module, ABC):
     passages: int | None = None  # as in its configuration
 
     @abstractmethod
-    def batch(self, lesson: Lesson) -> Tensors:
+    def batch(self, spec: BatchSpec) -> Tensors:
         """With `span` [B, 2], the answers' first and last positions."""
 
     @abstractmethod
@@ -92,7 +92,7 @@ class Pretext(nn.Module, ABC):
     head: str  # the prefix of the model's weights that it leaves alone
 
     @abstractmethod
-    def batch(self, lesson: Lesson) -> Tensors: ...
+    def batch(self, spec: BatchSpec) -> Tensors: ...
 
     @abstractmethod
     def loss(self, model: Any, batch: Any) -> Tensor: ...

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-class Stretch(NamedTuple):
+class Padding(NamedTuple):
     """A dimension along which trailing zeros make no difference."""
 
     dim: int
@@ -24,11 +24,11 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True)
 class Tensors:
-    STRETCH: ClassVar[dict[str, Stretch]] = {}
+    PADDED: ClassVar[dict[str, Padding]] = {}
 
     def coarse(self) -> Self:
         """Padded to one of a few shapes, each of which needs a CUDA graph."""
-        return replace(self, **{k: s.padded(getattr(self, k)) for k, s in self.STRETCH.items()})
+        return replace(self, **{k: s.padded(getattr(self, k)) for k, s in self.PADDED.items()})
 
     def pinned(self) -> Self:
         """In memory that a GPU copies from without making the host wait."""

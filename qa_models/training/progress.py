@@ -1,6 +1,6 @@
 """How far one model's training has come. Reading it needs no torch."""
 
-from qa_models.evaluation.judge import Evaluation
+from qa_models.evaluation.evaluator import Evaluation
 from qa_models.files.storage import Stored
 
 STATE = "state.safetensors"

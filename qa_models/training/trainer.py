@@ -18,15 +18,15 @@ from qa_models.models.family import Model, Pretext
 from qa_models.models.start import StartFile
 from qa_models.runtime.hardware import best_device, trains_in_bfloat16
 from qa_models.runtime.memory import may_retry_smaller, reuse_freed_memory
-from qa_models.training.feeding import Feeder
-from qa_models.training.losses import answer_loss
-from qa_models.training.optimization import (
+from qa_models.training.step.loader import BatchLoader
+from qa_models.training.step.losses import answer_loss
+from qa_models.training.step.optimization import (
     Updater,
     learning_rate,
     pretraining_schedule,
     update_average,
 )
-from qa_models.training.phase import Phase
+from qa_models.training.step.phase import Phase
 
 _PRETRAINING, _TASK = 1, 2  # the phases, each with its own random numbers
 _OPTIMIZERS = {_PRETRAINING: "pretrainer.", _TASK: "optimizer."}  # in a stored state
@@ -46,7 +46,7 @@ class Trainer:
         self.bfloat16 = trains_in_bfloat16(config.precision, self.device)
         self.budget = config.budget(len(corpus.train))
         self.steps = self.seen = self.pretraining_budget = 0
-        self.piece_tokens = 2**62  # the most in one piece, which falls if memory runs out
+        self.micro_batch_tokens = 2**62  # the most at once, which falls if memory runs out
 
         reuse_freed_memory()
         torch.set_flush_denormal(True)  # an LSTM's fading gradients are slow to compute otherwise
@@ -65,7 +65,8 @@ class Trainer:
         self._averaged = {name: self.average.get_parameter(name) for name in self._weights}
 
         self._pretraining_steps = math.ceil(self.pretraining_budget / config.step_size)
-        self._graphs = graphs and model.replayable
+        # Muon reads its rate on the host, which a graph cannot do.
+        self._graphs = graphs and model.replayable and config.optimizer != "muon"
         self._phases = {_TASK: self._phase(config, model, partial(_answer_loss, config, model))}
         if self._pretext:
             schedule = pretraining_schedule(config, self._pretraining_steps)
@@ -77,10 +78,10 @@ class Trainer:
     ) -> Phase:
         config = self.config if task is self.model else self.config.changed({"excerpt_share": 0})
         size = footprint(config, self.start.record if self.start else None)
-        feeder = Feeder(config, self.corpus.inputs("train"), task.batch, size, self.device)
+        loader = BatchLoader(config, self.corpus.inputs("train"), task.batch, size, self.device)
         updater = Updater(schedule, self._learning)
         return Phase(
-            feeder, loss_of, updater, self.device, bfloat16=self.bfloat16, replayed=self._graphs
+            loader, loss_of, updater, self.device, bfloat16=self.bfloat16, replayed=self._graphs
         )
 
     @property
@@ -113,9 +114,9 @@ class Trainer:
         """Learn from the next questions. The loss stays on the device, so nothing waits for it."""
         phase, pretraining = self.phase, self.pretraining
         limit = self.pretraining_budget if pretraining else self.budget
-        questions = phase.feeder.questions(self.steps)[: limit - self.seen]
+        questions = phase.loader.questions(self.steps)[: limit - self.seen]
         if self.device.type == "cuda":
-            phase.feeder.prepare(self.steps + 1, self.piece_tokens)
+            phase.loader.prepare(self.steps + 1, self.micro_batch_tokens)
         if not self.model.training:  # with no average, it is evaluated itself
             self.model.train()
         loss = self._learn(phase, questions)
@@ -128,16 +129,18 @@ class Trainer:
         return loss
 
     def _learn(self, phase: Phase, questions: Ints) -> Tensor:
-        """In smaller pieces if memory runs out."""
+        """In smaller micro-batches if memory runs out."""
         while True:
-            pieces = phase.feeder.pieces(self.steps, questions, self.piece_tokens)
+            parts = phase.loader.micro_batches(self.steps, questions, self.micro_batch_tokens)
             try:
-                return phase.learn(self.steps, pieces, self.rate)
+                return phase.learn(self.steps, parts, self.rate)
             except (RuntimeError, MemoryError) as error:
-                if not may_retry_smaller(error) or len(pieces[0]) == 1:
+                if not may_retry_smaller(error) or len(parts[0]) == 1:
                     raise
             phase.forget()
-            self.piece_tokens = len(pieces[0]) // 2 * phase.feeder.length(self.steps, questions)
+            self.micro_batch_tokens = (
+                len(parts[0]) // 2 * phase.loader.length(self.steps, questions)
+            )
 
     def _seed(self, phase: int) -> None:
         torch.manual_seed(np.random.default_rng([self.config.seed, phase]).integers(2**32))
@@ -170,7 +173,7 @@ class Trainer:
         """All that `resume` needs to go on as if training had never paused."""
         state = {
             "random.cpu": torch.get_rng_state(),
-            "piece_tokens": torch.tensor(self.piece_tokens),
+            "piece_tokens": torch.tensor(self.micro_batch_tokens),
             **self._stored_weights(),
         }
         for number, phase in self._phases.items():
@@ -186,7 +189,7 @@ class Trainer:
         for number, phase in self._phases.items():
             phase.forget()
             phase.updater.resume(state, _OPTIMIZERS[number])
-        self.piece_tokens = int(state.get("piece_tokens", self.piece_tokens))
+        self.micro_batch_tokens = int(state.get("piece_tokens", self.micro_batch_tokens))
         torch.set_rng_state(state["random.cpu"])
         if self.device.type == "cuda" and "random.cuda" in state:
             torch.cuda.set_rng_state(state["random.cuda"])

@@ -11,15 +11,15 @@ import torch
 
 from qa_models.config import Config
 from qa_models.data.corpus import Corpus
+from qa_models.evaluation.evaluator import ARTICLES, Evaluation, Evaluator
 from qa_models.evaluation.inference import predict
-from qa_models.evaluation.judge import ARTICLES, Evaluation, Judge
+from qa_models.files.tensorboard import ScalarLog
 from qa_models.files.tensors import TensorFile, write_tensors
 from qa_models.models.start import StartFile
-from qa_models.training.checkpoint import CHECKPOINT, Checkpoint, Header, read_header
-from qa_models.training.collapse import blew_up, collapsed
-from qa_models.training.log import Log
+from qa_models.training.checkpoints.files import CHECKPOINT, Checkpoint, Header, read_header
+from qa_models.training.divergence import blew_up, collapsed
 from qa_models.training.progress import STATE, Progress
-from qa_models.training.sharing import SharedPretraining
+from qa_models.training.shared_pretraining import SharedPretraining
 from qa_models.training.trainer import Trainer
 
 SAVE_SECONDS = 60
@@ -32,10 +32,10 @@ class Trial:
 
     Trials that are given one `shared` folder run each pretraining set-up once between them.
 
-    With a `sample`, a milestone is judged on so many dev questions, which leaves no checkpoint. A
-    `screened` trial is judged so throughout.
+    With a `sample`, a milestone is scored on so many dev questions, which leaves no checkpoint.
+    With `sample_only`, so is every evaluation.
 
-    A start that already answers can be evaluated `as_it_came`. It is then the checkpoint to beat.
+    A start that already answers can be evaluated first. It is then the checkpoint to beat.
     """
 
     def __init__(
@@ -48,16 +48,18 @@ class Trial:
         start: StartFile | None = None,
         sample: int | None = None,
         *,
-        screened: bool = False,
+        sample_only: bool = False,
     ) -> None:
         self.trainer = Trainer(config, corpus, start)
         self.shared = SharedPretraining(shared, self.trainer) if shared else None
         self.progress = Progress(budget=self.trainer.budget)
         self._folder = folder
-        judge = partial(Judge, corpus, longest=self.trainer.config.in_effect("longest_answer"))
-        self._judge = judge()
-        self._quick_judge = judge(corpus.dev.sample(sample)) if sample else self._judge
-        self._screened, self._warm = screened, False
+        evaluator = partial(
+            Evaluator, corpus, longest=self.trainer.config.in_effect("longest_answer")
+        )
+        self._evaluator = evaluator()
+        self._sample_evaluator = evaluator(corpus.dev.sample(sample)) if sample else self._evaluator
+        self._sample_only, self._warm = sample_only, False
         epochs = range(len(corpus.train), self.trainer.budget, len(corpus.train))
         self._thorough = {*epochs, self.trainer.budget}
         self._milestones = sorted({*milestones, *self._thorough})
@@ -65,7 +67,7 @@ class Trial:
             state = TensorFile(folder / STATE, "pt")
             self.progress = state.header(Progress)
             self.trainer.resume(state.tensors())
-        self._log = Log(folder / "tensorboard")
+        self._log = ScalarLog(folder / "tensorboard")
         self._clock = time.monotonic()
         self._save_due = self._clock + SAVE_SECONDS
         self.saved_questions = self.trainer.seen
@@ -113,31 +115,33 @@ class Trial:
 
     def evaluate(self, *, quickly: bool = False) -> None:
         """Score the averaged weights on dev, unless that is done, and keep them if the best yet."""
-        judge = self._quick_judge if quickly or self._screened else self._judge
+        evaluator = self._sample_evaluator if quickly or self._sample_only else self._evaluator
         # Until pretraining is over, the head has learned nothing.
-        known = max([self.trainer.pretraining_budget, *(e.questions for e in self._trained(judge))])
+        known = max(
+            [self.trainer.pretraining_budget, *(e.questions for e in self._trained(evaluator))]
+        )
         if not self.progress.diverged and self.trainer.seen > known:
-            self._evaluate(judge)
+            self._evaluate(evaluator)
             self.save()
 
-    def as_it_came(self) -> None:
+    def evaluate_start(self) -> None:
         """Evaluate it before any training, unless that has begun."""
         if not self.trainer.seen and not self.progress.evaluations:
-            self._evaluate(self._judge)
+            self._evaluate(self._evaluator)
 
-    def _trained(self, judge: Judge) -> list[Evaluation]:
-        """The evaluations by this judge, after some training."""
+    def _trained(self, evaluator: Evaluator) -> list[Evaluation]:
+        """The evaluations by this evaluator, after some training."""
         size, earlier = len(self.trainer.corpus.dev), self.progress.evaluations
-        return [e for e in earlier if e.questions and (e.sample or size) == len(judge.split)]
+        return [e for e in earlier if e.questions and (e.sample or size) == len(evaluator.split)]
 
-    def _evaluate(self, judge: Judge) -> None:
+    def _evaluate(self, evaluator: Evaluator) -> None:
         trainer, corpus, earlier = self.trainer, self.trainer.corpus, self.progress.evaluations
         self._clock = started = time.monotonic()
-        probabilities = predict(trainer.average, judge.inputs)
+        probabilities = predict(trainer.average, evaluator.inputs)
         if not np.isfinite(probabilities).all():
             self._note(diverged=True)
             return
-        evaluation = judge.evaluate(probabilities, trainer.seen)
+        evaluation = evaluator.evaluate(probabilities, trainer.seen)
         if not evaluation.sample and self._beats_checkpoint(evaluation):
             header = Header(
                 config=trainer.config,
@@ -150,20 +154,22 @@ class Trial:
             weights = {name: weight.numpy() for name, weight in trainer.learned().items()}
             Checkpoint(header, weights, probabilities).write(self._folder / CHECKPOINT)
         if trainer.seen >= trainer.budget and not evaluation.sample:
-            judge.by_article(probabilities).write(self._folder / ARTICLES)
+            evaluator.by_article(probabilities).write(self._folder / ARTICLES)
         self._log.add(trainer.seen, {f"dev/{name}": getattr(evaluation, name) for name in _LOGGED})
         self._note(
             evaluations=(*earlier, evaluation),
-            evaluation_seconds=(time.monotonic() - started) * len(corpus.dev) / len(judge.split),
-            diverged=blew_up(evaluation, trainer.task_steps, judge.guessing_nll)
-            or collapsed([*self._trained(judge), evaluation], judge.abstaining_f1),
+            evaluation_seconds=(time.monotonic() - started)
+            * len(corpus.dev)
+            / len(evaluator.split),
+            diverged=blew_up(evaluation, trainer.task_steps, evaluator.guessing_nll)
+            or collapsed([*self._trained(evaluator), evaluation], evaluator.abstaining_f1),
         )
 
     @property
     def evaluation_seconds(self) -> float:
         """What an evaluation would take now, as far as is known."""
-        progress, questions = self.progress, len(self._judge.split)
-        share = len(self._quick_judge.split) / questions if self._screened else 1
+        progress, questions = self.progress, len(self._evaluator.split)
+        share = len(self._sample_evaluator.split) / questions if self._sample_only else 1
         if progress.evaluation_seconds or not progress.speed:
             return share * progress.evaluation_seconds
         # It costs a third of training, but in float32 and on whole contexts.

@@ -6,12 +6,12 @@ from statistics import fmean
 import numpy as np
 
 from qa_models.config import listed
-from qa_models.evaluation.judge import ARTICLES, ByArticle
-from search.ablation.design import fresh_seeds, one_factor_changes
+from qa_models.evaluation.evaluator import ARTICLES, ByArticle
 from search.ablation.intervals import Interval, paired_interval
-from search.records import Run, TrialRecord
+from search.runs.folder import RunFolder
+from search.runs.records import TrialRecord
 from search.spaces.axes import Options, Value
-from search.spaces.searched import Space
+from search.spaces.search_space import Space
 
 SCORES = {"f1": "F1", "em": "EM", "avna": "AvNA", "span_f1": "Span F1"}
 
@@ -55,29 +55,31 @@ class Ablation:
         return fmean(getattr(record.progress.evaluations[-1], score) for record in self.reruns)
 
 
-def measure(run: Run) -> Ablation | None:
+def measure(run: RunFolder) -> Ablation | None:
     space, confirmation = run.space, run.plan.confirmation
     if confirmation is None or not isinstance(space, Space):
         return None
     winner = run.trials[confirmation.winner]
     records = {r.config: r for r in run.trials.values() if r.purpose == "confirm"}
 
-    def begun(cell: Options) -> dict[int, TrialRecord]:
-        configs = (space.config(cell | {"seed": s}) for s in fresh_seeds(run, confirmation))
+    def begun(point: Options) -> dict[int, TrialRecord]:
+        configs = (
+            space.config(point | {"seed": s}) for s in run.plan.fresh_seeds(confirmation.seeds)
+        )
         return {config.seed: records[config] for config in configs if config in records}
 
-    control, changes = begun(winner.options), one_factor_changes(space, winner.options)
-    arms = [begun(cell) for _, cell in changes]
+    control, changes = begun(winner.options), space.one_factor_changes(winner.options)
+    arms = [begun(point) for _, point in changes]
     everything = [record for arm in (control, *arms) for record in arm.values()]
     return Ablation(
         winner=winner,
         seeds=confirmation.seeds,
         reruns=list(_completed(control).values()),
         effects=[
-            _effect(run, option, winner.options, cell, arm, _completed(control))
-            for (option, cell), arm in zip(changes, arms, strict=True)
+            _effect(run, option, winner.options, point, arm, _completed(control))
+            for (option, point), arm in zip(changes, arms, strict=True)
         ],
-        outstanding=confirmation.seeds * (1 + len(arms)) - sum(r.settled for r in everything),
+        outstanding=confirmation.seeds * (1 + len(arms)) - sum(r.finished for r in everything),
         failed=sum(record.status == "failed" for record in everything),
     )
 
@@ -87,10 +89,10 @@ def _completed(by_seed: dict[int, TrialRecord]) -> dict[int, TrialRecord]:
 
 
 def _effect(
-    run: Run,
+    run: RunFolder,
     option: str,
     winner: Options,
-    cell: Options,
+    point: Options,
     arm: dict[int, TrialRecord],
     control: dict[int, TrialRecord],
 ) -> Effect:
@@ -108,8 +110,8 @@ def _effect(
     return Effect(
         option=option,
         old=winner[option],
-        new=cell[option],
-        label=listed({name: v for name, v in cell.items() if (name, v) not in winner.items()}),
+        new=point[option],
+        label=listed({name: v for name, v in point.items() if (name, v) not in winner.items()}),
         seeds=len(pairs),
         diverged=sum(record.status == "diverged" for record in arm.values()),
         differences=differences,

@@ -3,39 +3,40 @@
 import math
 from collections.abc import Callable
 
+import pandas as pd
+
 from qa_models.config import listed
-from qa_models.config.fields import spelled
+from qa_models.config.options.fields import spelled
+from qa_models.console import markdown_table
 from qa_models.files.storage import write_whole
+from qa_models.files.tables import write_csv
 from search.ablation.effects import SCORES, Ablation, Effect, measure
 from search.ablation.intervals import Interval
-from search.records import Run
-from search.table import write_csv
+from search.runs.folder import RunFolder
+from search.runs.records import Run
 
 CSV, MARKDOWN = "ablation.csv", "ablation.md"
 HEADINGS = ("Change", "Seeds", *(f"Δ {name}" for name in SCORES.values()), "Time", "On F1")
 _ENDS = ("", "_low", "_high")
 
 
-def write_ablation(run: Run) -> None:
+def write_ablation(run: RunFolder) -> None:
     if ablation := measure(run):
         scores = [name + end for name in SCORES for end in _ENDS]
         columns = ["option", "from", "to", "seeds", "diverged", *scores, "time_ratio", "verdict"]
-        write_csv(run.folder / CSV, columns, map(_csv_row, ablation.effects))
+        rows = pd.DataFrame(map(_csv_row, ablation.effects), columns=columns, dtype=object)
+        write_csv(run.folder / CSV, rows, users_text=["from", "to"])
         write_whole(run.folder / MARKDOWN, markdown(run, ablation).encode())
 
 
 def markdown(run: Run, ablation: Ablation) -> str:
-    rows = [HEADINGS, ["---"] * len(HEADINGS)]
-    rows += [
-        (_code(effect.label).replace("|", "\\|"), *cells(effect)[1:]) for effect in ablation.effects
-    ]
-    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    rows = ([_code(effect.label), *row(effect)[1:]] for effect in ablation.effects)
     before, *after = notes(run, ablation, _code)
-    return "\n\n".join([before, table, *after]) + "\n"
+    return "\n\n".join([before, markdown_table(HEADINGS, rows), *after]) + "\n"
 
 
-def cells(effect: Effect) -> list[str]:
-    """A row under `HEADINGS`."""
+def row(effect: Effect) -> list[str]:
+    """Under `HEADINGS`."""
     return [
         effect.label,
         str(effect.seeds),

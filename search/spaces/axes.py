@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from qa_models.config.fields import spelled
+from qa_models.config.options.fields import spelled
 
 Value = bool | int | float | str | None
 Options = dict[str, Value]
@@ -43,6 +43,8 @@ class Axis(BaseModel):
             raise ValueError("min must be below max")
         if self.log and (self.min <= 0 or self.step):
             raise ValueError("a log range needs a min above 0, and takes no step")
+        if self.whole and not isinstance(self.step, int | None):
+            raise ValueError("step must be a whole number")
         if self.step:
             steps = (self.max - self.min) / self.step
             if steps > 10**6 or not math.isclose(steps, round(steps), rel_tol=0, abs_tol=1e-9):
@@ -87,7 +89,7 @@ class Axis(BaseModel):
     def sample(self, rng: random.Random) -> Value:
         return rng.choice(self.choices) if self.choices else self.nearest(self._at(rng.random()))
 
-    def landmarks(self, usual: Value) -> Sequence[Value]:
+    def key_values(self, usual: Value) -> Sequence[Value]:
         """The values that stand for the axis in an ablation: of a range, its ends and `usual`."""
         return self.choices or [self.min, self.nearest(usual), self.max]
 

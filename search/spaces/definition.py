@@ -4,14 +4,22 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from qa_models.config import parsed
-from qa_models.config.fields import spelled
+from qa_models.config.options.fields import spelled
 from qa_models.config.recipes import recipe
 from qa_models.errors import InputError, first_problem, reading, unknown
 from search.spaces.axes import MOST_CHOICES, Axis, Options, Value, plain
@@ -51,135 +59,121 @@ def read_definition(path: Path) -> Definition:
         content = file.read(MOST_BYTES + 1)
         if len(content) > MOST_BYTES:
             raise InputError(f"{path} is larger than the {MOST_BYTES:,} bytes that a space may be")
-        with _at(str(path)):
-            return _definition(_load(content))
+        try:
+            checked = _SpaceFile.model_validate(_load(content))
+        except ValidationError as error:
+            raise InputError(f"{path}: {first_problem(error)}") from None
+        except MarkedYAMLError as error:
+            line, problem = error.problem_mark.line + 1, error.problem.partition(" with value")[0]
+            raise InputError(f"{path}: line {line}: {problem}") from None
+        except (YAMLError, AssertionError) as error:  # it asserts that it knows the %YAML version
+            raise InputError(f"{path}: not YAML text: {error}") from None
+    return Definition.model_validate(checked.model_dump(exclude_unset=True))
 
 
 def _load(content: bytes) -> object:
     """Every scalar stays text, to be read as `--set` reads it: YAML's own types would guess."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return YAML(typ="base", pure=True).load(content)
-    except MarkedYAMLError as error:
-        line = error.problem_mark.line + 1
-        raise InputError(f"line {line}: {error.problem.partition(' with value')[0]}") from None
-    except (YAMLError, AssertionError) as error:  # it asserts that it knows the %YAML version
-        raise InputError(f"not YAML text: {error}") from None
+    with warnings.catch_warnings(action="ignore"):
+        return YAML(typ="base", pure=True).load(content)
 
 
 @contextmanager
-def _at(key: object) -> Iterator[None]:
+def _located() -> Iterator[None]:
+    """Pydantic says where a ValueError arose."""
     try:
         yield
-    except ValidationError as error:
-        raise InputError(f"{key}: {first_problem(error)}") from None
     except InputError as error:
-        raise InputError(f"{key}: {error}") from None
+        raise ValueError(error) from None
 
 
-def _definition(document: object) -> Definition:
-    given = _mapping(document, Definition)
-    if ("vary" in given) == ("compare" in given):
-        raise InputError("a space has either the key vary, to search, or compare")
-    if "compare" in given and (others := given.keys() - {"compare", "set"}):
-        raise InputError(f"{min(others)}: only set goes with compare")
-    readers = {
-        "base": _recipe,
-        "set": _options,
-        "vary": _axes,
-        "include_base": _text,
-        "finalists": _text,
-        "first": lambda entries: [_options(entry) for entry in _list(entries)],
-        "compare": lambda names: list(dict.fromkeys(map(_recipe, _list(names)))),
-    }
-    fields = {}
-    for key, value in given.items():
-        with _at(key):
-            fields[key] = readers[key](value)
-    definition = Definition.model_validate(fields)
-    for name in definition.set.keys() & definition.vary.keys():
-        raise InputError(f"set: {name} is under vary too")
-    for entry in definition.first:
-        for name, value in entry.items():
-            if name not in definition.vary or not _holds(definition.vary[name], value):
-                raise InputError(f"first: {name}={spelled(value)} is not among what vary allows")
-    return definition
+@_located()
+def _value(name: str, text: str | list[str]) -> Value:
+    parts = text if isinstance(text, list) else [text]
+    if not all(isinstance(part, str) for part in parts):
+        raise ValueError(f"{name}: expected a value, or a list of them")
+    joined = ",".join(parts)
+    return plain(parsed(name, "none" if joined in ("null", "~", "None") else joined))
 
 
-def _holds(axis: Axis, value: Value) -> bool:
-    return axis.nearest(value) == value
+def _values(name: str, texts: Any) -> list[Value]:
+    if not isinstance(texts, list) or not 0 < len(texts) <= MOST_CHOICES:
+        raise ValueError(f"expected a list of 1 to {MOST_CHOICES} entries, as in [a, b]")
+    return list(dict.fromkeys(_value(name, text) for text in texts))
 
 
-def _axes(document: object) -> dict[str, Axis]:
-    entries, axes = _mapping(document), {}
-    for name, entry in entries.items():
-        with _at(name):
-            if name in _SAME_FOR_ALL:
-                raise InputError(f"cannot vary, because {_SAME_FOR_ALL[name]}")
-            axes[name] = _axis(name, {"choices": entry} if isinstance(entry, list) else entry)
-            for other in axes[name].when:
-                if other == name or other in entries.keys() - axes.keys():
-                    raise InputError(f"when: {other} must stand above the option that it decides")
-    return axes
+@_located()
+def _with_known_keys(kind: type[BaseModel], fields: Any) -> dict[str, Any]:
+    if not isinstance(fields, dict):
+        raise ValueError("expected lines of the form `key: value`")
+    for key in fields.keys() - kind.model_fields:
+        raise unknown("key", str(key), kind.model_fields, f"use {', '.join(kind.model_fields)}")
+    return fields
 
 
-def _axis(name: str, document: object) -> Axis:
-    if not isinstance(document, dict):
-        raise InputError("expected a list of choices, or min and max; a fixed value goes under set")
-    fields: dict[str, Any] = {}
-    for key, value in _mapping(document, Axis).items():
-        with _at(key):
-            if key == "choices":
-                fields[key] = _values(name, _list(value))
-            elif key == "when":
-                fields[key] = {other: _values(other, v) for other, v in _mapping(value).items()}
-            elif key in ("min", "max"):
-                fields[key] = _value(name, value)
-                if type(fields[key]) not in (int, float):
-                    raise InputError("a range is for numbers; list this option's choices")
-            else:
-                fields[key] = _text(value)
-    axis = Axis.model_validate(fields)
-    if axis.whole and not isinstance(axis.step, int | None):
-        raise InputError("step: expected a whole number")
-    return axis
-
-
-def _options(document: object) -> Options:
-    return {name: _value(name, value) for name, value in _mapping(document).items()}
-
-
-def _values(name: str, document: object) -> tuple[Value, ...]:
-    values = _list(document) if isinstance(document, list) else [document]
-    return tuple(dict.fromkeys(_value(name, value) for value in values))
-
-
-def _value(name: str, document: object) -> Value:
-    text = ",".join(map(_text, _list(document))) if isinstance(document, list) else _text(document)
-    return plain(parsed(name, "none" if text in ("null", "~", "None") else text))
-
-
-def _recipe(document: object) -> str:
-    recipe(name := _text(document))
+@_located()
+def _recipe(name: str) -> str:
+    recipe(name)
     return name
 
 
-def _mapping(document: object, keys: type[BaseModel] | None = None) -> dict[str, object]:
-    if not isinstance(document, dict) or not document:
-        raise InputError("expected lines of the form `key: value`")
-    for key in map(_text, document):
-        if keys and key not in keys.model_fields:
-            raise unknown("key", key, keys.model_fields, f"use {', '.join(keys.model_fields)}")
-    return document
+_Recipe = Annotated[str, AfterValidator(_recipe)]
+_Options = Annotated[
+    dict[str, Any], AfterValidator(lambda texts: {k: _value(k, v) for k, v in texts.items()})
+]
 
 
-def _list(document: object) -> list[object]:
-    if not isinstance(document, list) or not 0 < len(document) <= MOST_CHOICES:
-        raise InputError(f"expected a list of 1 to {MOST_CHOICES} entries, as in [a, b]")
-    return document
+class _AxisInFile(Axis):
+    @model_validator(mode="before")
+    @classmethod
+    def _parsed(cls, named: tuple[str, Any]) -> dict[str, Any]:
+        name, entry = named
+        if name in _SAME_FOR_ALL:
+            raise ValueError(f"cannot vary, because {_SAME_FOR_ALL[name]}")
+        if isinstance(entry, str):
+            raise ValueError("expected a list of choices, or min and max; one value goes under set")
+        given = _with_known_keys(cls, {"choices": entry} if isinstance(entry, list) else entry)
+        read: dict[str, Any] = {k: _value(name, given[k]) for k in ("min", "max") if k in given}
+        if any(type(end) not in (int, float) for end in read.values()):
+            raise ValueError("a range is for numbers; list this option's choices")
+        if "choices" in given:
+            read["choices"] = _values(name, given["choices"])
+        if isinstance(when := given.get("when"), dict):
+            read["when"] = {
+                k: _values(k, v if isinstance(v, list) else [v]) for k, v in when.items()
+            }
+        return given | read
 
 
-def _text(document: object) -> str:
-    if not isinstance(document, str):
-        raise InputError("expected a single value")
-    return document
+class _SpaceFile(Definition):
+    base: _Recipe = "fast"
+    set: _Options = Field(default_factory=dict)
+    vary: dict[str, _AxisInFile] = Field(default_factory=dict, min_length=1)  # type: ignore[assignment]
+    first: tuple[_Options, ...] = Field((), max_length=MOST_CHOICES)
+    compare: tuple[_Recipe, ...] = Field((), min_length=1, max_length=MOST_CHOICES)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _searches_or_compares(cls, fields: Any) -> dict[str, Any]:
+        given = _with_known_keys(cls, fields)
+        if ("vary" in given) == ("compare" in given):
+            raise ValueError("a space has either the key vary, to search, or compare")
+        if "compare" in given and (others := given.keys() - {"compare", "set"}):
+            raise ValueError(f"{min(others)}: only set goes with compare")
+        return given
+
+    @field_validator("vary", mode="before")
+    @classmethod
+    def _with_their_names(cls, axes: Any) -> Any:
+        return {name: (name, axes[name]) for name in axes} if isinstance(axes, dict) else axes
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for name in self.set.keys() & self.vary.keys():
+            raise ValueError(f"set: {name} is under vary too")
+        for name, value in (pair for entry in self.first for pair in entry.items()):
+            if name not in self.vary or self.vary[name].nearest(value) != value:
+                raise ValueError(f"first: {name}={spelled(value)} is not among what vary allows")
+        for place, (name, axis) in enumerate(self.vary.items()):
+            for other in axis.when.keys() & list(self.vary)[place:]:
+                raise ValueError(f"vary.{name}: when: {other} must stand above what it decides")
+        return self

@@ -13,7 +13,7 @@ import venv
 from contextlib import suppress
 from pathlib import Path
 
-from tests.support import ROOT
+from tests.support import ROOT, copy_of_the_checkout
 
 ADDRESSES = {
     "store": "10.77.0.1",  # it also holds the bridge
@@ -51,8 +51,7 @@ def eventually(condition, seconds=600):
 
 def check_out(machine):
     """The project, with the values at the top of its cluster file changed."""
-    ignored = shutil.ignore_patterns(".*", "runs", "build", "__pycache__", "*.egg-info")
-    file = shutil.copytree(ROOT, machine.home / "spansearch", ignore=ignored) / "cluster-local.yaml"
+    file = copy_of_the_checkout(machine.home / "spansearch") / "cluster-local.yaml"
     shutil.copy(ROOT / ".python-version", file.parent)
     file.write_text(file.read_text().replace("192.0.2.", "10.77.0.").replace("ubuntu", "root"))
 

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from search.records import Run
+from search.runs.folder import RunFolder
 from tests.cluster.machines import Network, check_out, eventually
 
 HEAD = "f" * 51 + "00000"
@@ -76,7 +76,7 @@ def test_a_search_starts_gpu_workers_and_they_go_afterwards(head):
     assert "Up to 3 nodes with 4 cores and 2 GPUs; 1 up now" in head.run(f"{search} --dry-run")
     assert "GPU" not in eventually(resources)
     assert "2 at a time, each on 1 core and 1 GPU" in head.run(search)
-    trials = Run(head.home / "shared" / "up").trials.values()
+    trials = RunFolder(head.home / "shared" / "up").trials.values()
     assert [(t.status, t.places) for t in trials] == [("completed", (f"{head.address} GPU 0",))] * 3
     assert " GPU" in resources()
     eventually(lambda: "GPU" not in resources())
@@ -91,4 +91,4 @@ def test_one_node_that_was_started_by_hand_needs_no_storage(head):
     head.run(f"{here}ray start --head --include-dashboard=false --disable-usage-stats")
     assert "whether they have GPUs" in head.run(f"{search} --storage ~", code=2)
     head.run(f"{search} --trials 2 --out ~/one")
-    assert [trial.settled for trial in Run(head.home / "one").trials.values()] == [True] * 2
+    assert [trial.finished for trial in RunFolder(head.home / "one").trials.values()] == [True] * 2

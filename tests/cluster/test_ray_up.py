@@ -11,10 +11,11 @@ from tensorboardX.proto.event_pb2 import Event
 from ensemble.predictor import Predictor
 from qa_models.data.corpus import Corpus
 from qa_models.errors import InputError
-from qa_models.training.checkpoint import CHECKPOINT
+from qa_models.training.checkpoints.files import CHECKPOINT
 from qa_models.training.progress import STATE
 from qa_models.training.trial import Trial
-from search.records import Run, TrialRecord
+from search.runs.folder import RunFolder
+from search.runs.records import TrialRecord
 from tests.cluster.machines import ADDRESSES, ENVIRONMENT, Network, check_out, eventually
 from tests.support import read_rows
 
@@ -23,8 +24,9 @@ ON_WORKERS = {f"{ADDRESSES[name]} GPU 0" for name in ("worker1", "worker2")}
 SEARCH = "qa-search --data demo --base tiny --set batch_size=32 --address auto"
 STORED = f"{SEARCH} --storage s3://results/mine --cpus-per-trial 1"
 FETCH = (
-    "from pathlib import Path; from search.cluster.store import Store; "
-    "s = Store.at('s3://results/mine', '{0}'); s.pull(Path('{0}'), s.names())"
+    "from pathlib import Path; from search.storage.store import Store; "
+    "from search.storage.synced_folder import SyncedFolder; "
+    "s = Store.at('s3://results/mine', '{0}'); SyncedFolder(Path('{0}'), s).pull(s.names())"
 )
 
 
@@ -73,7 +75,7 @@ def records(cluster):
 def from_bucket(cluster, name):
     shutil.rmtree(cluster.laptop.home / "spansearch" / name, ignore_errors=True)
     cluster.laptop.run(f'cd spansearch; python -c "{FETCH.format(name)}"')
-    return Run(cluster.laptop.home / "spansearch" / name)
+    return RunFolder(cluster.laptop.home / "spansearch" / name)
 
 
 def refused(cluster, command):
@@ -140,7 +142,7 @@ def test_a_search_waits_for_gpus_and_outlives_the_laptop_and_a_worker(cluster, t
     eventually(lambda: not records(cluster))
 
     run = from_bucket(cluster, "first")
-    assert [record.settled for record in run.trials.values()] == [True] * 6
+    assert [record.finished for record in run.trials.values()] == [True] * 6
     moved = run.trials[before.number]
     assert set(moved.places) == ON_WORKERS
     assert_went_on(run, before, tmp_path)
@@ -175,7 +177,7 @@ def test_a_worker_without_a_hub_fine_tunes_an_encoder_that_only_the_head_has(clu
     cluster.laptop.run(ray("exec 'qa-ensemble s3://results/mine/tuned'"))
 
     run = from_bucket(cluster, "tuned")
-    assert [record.settled for record in run.trials.values()] == [True, True]
+    assert [record.finished for record in run.trials.values()] == [True, True]
     assert {place for record in run.trials.values() for place in record.places} <= ON_WORKERS
     assert len(list(cluster.workers[0].home.glob(".cache/spansearch/fetched/starts/*"))) == 1
     assert Predictor(run.folder).answer("Who?", "").text == ""
@@ -218,7 +220,7 @@ def test_trials_share_gpus_use_a_new_worker_and_resume_after_a_lost_head(cluster
     cluster.laptop.run(ray("down --yes"))
     cluster.laptop.run(ray("up --yes"))
     search()
-    eventually(lambda: any(r.settled for r in records(cluster) if r.number == before.number))
+    eventually(lambda: any(r.finished for r in records(cluster) if r.number == before.number))
     cluster.head.run("kill -TERM $(cat pid)")
     code = cluster.head.home / "code"
     assert eventually(lambda: code.exists() and code.read_text()) == "130\n"

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from qa_models.data.sources import open_corpus
+from qa_models.data.sources.opening import open_corpus
 from qa_models.training.trial import Trial
 from tests.support import TINY, finish
 

@@ -2,15 +2,16 @@ import json
 
 import pytest
 
-from ensemble import members
+from ensemble.answering import members
+from ensemble.answering.saved_model import SavedModel
 from ensemble.build import build
-from ensemble.candidates import gather, gather_listed
-from ensemble.saved import SavedModel, Summary
-from qa_models.data.sources import open_corpus
+from ensemble.report.summary import Summary
+from ensemble.selection.candidates import gather, gather_listed
+from qa_models.data.sources.opening import open_corpus
 from qa_models.errors import InputError
 from qa_models.files.checksums import seal
-from qa_models.training.checkpoint import CHECKPOINT, Checkpoint
-from qa_models.training.restoring import restore
+from qa_models.training.checkpoints.files import CHECKPOINT, Checkpoint
+from qa_models.training.checkpoints.restoring import restore
 from tests.ensemble.conftest import train
 from tests.support import ENSEMBLE, SCORE, read_rows, refusal, run, snapshot
 

@@ -12,11 +12,11 @@ import pandas as pd
 import pytest
 
 from ensemble.predictor import Predictor
-from ensemble.saved import Summary
-from qa_models.data.questions import read_labelled
+from ensemble.report.summary import Summary
+from qa_models.data.readers.questions import read_labelled
 from qa_models.errors import InputError
-from qa_models.evaluation.judge import Judge
-from qa_models.training.checkpoint import CHECKPOINT, read_header
+from qa_models.evaluation.evaluator import Evaluator
+from qa_models.training.checkpoints.files import CHECKPOINT, read_header
 from tests.support import (
     ENSEMBLE,
     PREDICT,
@@ -120,7 +120,7 @@ def test_chinese_is_chosen_by_characters_with_room_for_its_longer_answers(tmp_pa
     text = "这座桥" * 10 + "。"
     train = [("The cat sat quietly, and watched everything.", [entry("t", "Who?", "cat", 4)])]
     corpus = corpus_of(tmp_path, train, [(text, [entry("d", "什么?", text[:30], 0)])], [])
-    judge = Judge(corpus)
+    evaluator = Evaluator(corpus)
     certain = noisy_model(corpus.dev, np.random.default_rng(0), skill=30)
-    assert (judge.longest, judge.evaluate(certain, 1).em) == (15, 100)
-    assert judge.gain(0, 1, 15) == pytest.approx(200 / 3)
+    assert (evaluator.longest, evaluator.evaluate(certain, 1).em) == (15, 100)
+    assert evaluator.gain(0, 1, 15) == pytest.approx(200 / 3)

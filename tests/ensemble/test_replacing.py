@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from ensemble.build import build
-from ensemble.candidates import gather, gather_listed
 from ensemble.predictor import Predictor
 from ensemble.remote import Runs
+from ensemble.selection.candidates import gather, gather_listed
 from qa_models.errors import InputError
-from qa_models.training.checkpoint import CHECKPOINT
-from search.cluster.store import Store
+from qa_models.training.checkpoints.files import CHECKPOINT
+from search.storage.store import Store
 from tests.support import ENSEMBLE, cut_off, refusal, run, snapshot, zeroed
 
 MINE = ["notes.txt", "model/NOTES.md", "model/starts/mine.safetensors", "model/onnx/model.json"]
@@ -54,7 +54,7 @@ def test_the_earlier_ensemble_is_kept_and_a_users_files_stay(runs):
 
 def test_a_run_in_a_bucket_keeps_them_too(stored, monkeypatch):
     folder = stored / "search"
-    monkeypatch.setattr(Store, "at", lambda name: Store(location=str(folder)))
+    monkeypatch.setattr(Store, "at", lambda name: Store(prefix=str(folder)))
     first, mine = visible(folder / "ensemble"), with_files_of_the_users(folder / "ensemble")
     for number in ("1", "2"):
         with Runs(["s3://bucket/search"]) as runs:

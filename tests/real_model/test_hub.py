@@ -3,8 +3,8 @@
 import json
 import os
 
-from qa_models.cli.train import MARKER, Plan
-from qa_models.training.checkpoint import CHECKPOINT, read_header
+from qa_models.training.checkpoints.files import CHECKPOINT, read_header
+from qa_models.training.plan import TRAINING_PLAN, TrainingPlan
 from tests.hub import away_from
 from tests.support import PREDICT, TRAIN, run
 
@@ -15,7 +15,7 @@ def test_a_small_real_encoder_is_fine_tuned_and_then_answers_offline(files, tmp_
     out, online = tmp_path / "run", os.environ | {"HF_HUB_OFFLINE": "0"}
     options = ["--data", files.train[0].parent, "--epochs", 0.5, "--set", "batch_size=8"]
     run(TRAIN, "--from", NAME, *options, "--out", out, env=online)
-    assert len(Plan.read(out / MARKER).starts[NAME].revision) == 40
+    assert len(TrainingPlan.read(out / TRAINING_PLAN).starts[NAME].revision) == 40
     assert read_header(out / CHECKPOINT).evaluation.f1 > 80  # abstaining scores 43
 
     pair = [

@@ -13,10 +13,10 @@ import pytest
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
-from qa_models.data.questions import read_questions
-from qa_models.training.checkpoint import CHECKPOINT
-from search.records import Run
-from search.study import JOURNAL
+from qa_models.data.readers.questions import read_questions
+from qa_models.training.checkpoints.files import CHECKPOINT
+from search.report.optuna_study import JOURNAL
+from search.runs.folder import RunFolder
 from tests.support import ENSEMBLE, SCORE, SEARCH, read_rows, refusal, run, snapshot
 
 
@@ -51,7 +51,8 @@ def test_the_exported_study_tells_stopped_trials_as_pruned(searched):
     trials = optuna.load_study(study_name=None, storage=storage).trials
     states = {"completed": TrialState.COMPLETE, "stopped": TrialState.PRUNED}
     assert [(t.state, t.params, t.value) for t in trials] == [
-        (states[r.status], r.options, r.progress.best.score) for r in Run(folder).trials.values()
+        (states[r.status], r.options, r.progress.best.score)
+        for r in RunFolder(folder).trials.values()
     ]
 
 
@@ -78,7 +79,11 @@ def test_the_newest_run_becomes_a_submission(searched, files):
     scored = run(SCORE, files.dev[0], folder / "ensemble" / "dev_submission.csv", "--json").stdout
     assert json.loads(scored)["f1"] == pytest.approx(summary["dev"]["f1"])
     assert f"{summary['cross_fitted']['f1']:.2f} (" in printed
-    assert summary["cross_fitted"]["f1"] >= summary["best_single_cross_fitted"]["f1"]
+    estimates = {name: result["cross_fitted"] for name, result in summary["methods"].items()}
+    assert summary["cross_fitted"] == estimates[summary["method"]]["scores"]
+    assert summary["candidates"] == len(list(folder.glob(f"trials/*/{CHECKPOINT}"))) == 5
+    best = max(read_rows(folder / "trials.csv"), key=lambda row: float(row["f1"]))
+    assert summary["dev"]["f1"] > float(best["f1"]) - 5
     report = (folder / "report.html").read_text(encoding="utf-8")
     assert report.index("Leaderboard") < report.index("Members and weights")
 
@@ -106,7 +111,7 @@ def test_more_trials_extend_a_moved_run(searched, command, tmp_path):
     run(command, "--trials", 6, "--epochs", 1.5, "--out", moved, "--keep", 2)
     rows = read_rows(moved / "trials.csv")
     assert rows[:5] == read_rows(searched[0] / "trials.csv")
-    assert len({record.config for record in Run(moved).trials.values()}) == 6
+    assert len({record.config for record in RunFolder(moved).trials.values()}) == 6
     assert sum(1 for _ in moved.glob(f"trials/*/{CHECKPOINT}")) < 6
 
 
@@ -139,7 +144,7 @@ def test_trials_are_sized_to_the_time_and_failures_end_the_search(command, tmp_p
     out = tmp_path / "run"
     command = [*command, "--out", str(out)]
     run(command, "--time", "0.01s")
-    assert 0 < Run(out).plan.epochs < 4
+    assert 0 < RunFolder(out).plan.epochs < 4
 
     # A file in the place of each later trial's log folder makes it fail.
     for number in range(2, 40):
@@ -147,5 +152,5 @@ def test_trials_are_sized_to_the_time_and_failures_end_the_search(command, tmp_p
         (out / "trials" / f"{number:04d}" / "tensorboard").touch()
     result = run(command, "--time", "1h", code=1)
     assert "Trials keep failing" in result.stderr
-    assert "tensorboard" in Run(out).trials[2].error
+    assert "tensorboard" in RunFolder(out).trials[2].error
     assert {row["status"] for row in read_rows(out / "trials.csv")[1:]} == {"failed"}

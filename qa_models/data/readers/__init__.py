@@ -1,1 +1,1 @@
-"""A small reader for each shape that files of questions come in. All give the same `Row`."""
+"""Reading a user's file of questions, whatever its format and its shape."""

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from qa_models.data.batching import prediction_order
+from qa_models.data.batches.ordering import prediction_order
+from qa_models.data.batches.windows import windows
 from qa_models.data.corpus import Floats, Inputs
-from qa_models.data.windows import windows
 from qa_models.models.family import Read
 from qa_models.models.pretrained.batches import Row, make_batch
-from qa_models.models.pretrained.subwords import Context, Subwords
+from qa_models.models.pretrained.huggingface.subwords import Context, Subwords
 
 
 def in_batches(

@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qa_models.data.batching import rounded, word_ids
+from qa_models.data.batches.excerpts import priorities
+from qa_models.data.batches.ordering import rounded, word_ids
+from qa_models.data.batches.windows import windows
 from qa_models.data.corpus import NULL, Ints
-from qa_models.data.excerpts import priorities
-from qa_models.data.windows import windows
-from qa_models.models.family import Lesson
+from qa_models.models.family import BatchSpec
 from qa_models.models.pretrained.edges import SLOTS
-from qa_models.models.pretrained.subwords import Context, Frame, Subwords
+from qa_models.models.pretrained.huggingface.subwords import Context, Frame, Subwords
 from qa_models.runtime.tensors import Tensors
 
 USUAL_QUESTION = 16  # tokens, with the special ones
@@ -74,9 +74,9 @@ def make_batch(frame: Frame, rows: Sequence[Row]) -> Batch:
     return Batch(*map(torch.from_numpy, (ids, types, mask, pointable, widths, span, slots)))
 
 
-def training_rows(subwords: Subwords, lesson: Lesson, contexts: Sequence[Context]) -> list[Row]:
-    """`contexts` are those of the lesson's questions."""
-    inputs, numbers, excerpt, rng = lesson
+def training_rows(subwords: Subwords, spec: BatchSpec, contexts: Sequence[Context]) -> list[Row]:
+    """`contexts` are those of the spec's questions."""
+    inputs, numbers, excerpt, rng = spec
     questions = subwords.questions([inputs.texts.questions[n] for n in numbers])
     answers = [(first, last) for first, last in inputs.split.span[numbers].tolist()]
     spans = [c.tokens_of(*a) if a[0] else None for c, a in zip(contexts, answers, strict=True)]
@@ -87,17 +87,17 @@ def training_rows(subwords: Subwords, lesson: Lesson, contexts: Sequence[Context
     # A short question leaves more for its context, so that the rows come out of one length.
     total = min(excerpt + USUAL_QUESTION, subwords.longest) - subwords.framing
     sizes = [min(max(total - len(q), excerpt // 2), subwords.room(q)) for q in questions]
-    return list(map(_excerpt, rows, _priorities(lesson, contexts, spans), sizes))
+    return list(map(_excerpt, rows, _priorities(spec, contexts, spans), sizes))
 
 
-def _priorities(lesson: Lesson, contexts: Sequence[Context], spans: Sequence[_Span]) -> np.ndarray:
+def _priorities(spec: BatchSpec, contexts: Sequence[Context], spans: Sequence[_Span]) -> np.ndarray:
     """Each token stands as the word that it is part of."""
-    words, asked = word_ids(lesson.inputs.split, lesson.questions)
+    words, asked = word_ids(spec.inputs.split, spec.questions)
     tokens = np.zeros((len(contexts), 1 + max(len(c.ids) for c in contexts)), words.dtype)
     for row, own, context in zip(tokens, words, contexts, strict=True):
         row[0], row[1 : 1 + len(context.ids)] = NULL, own[context.starts]
     places = np.array([span or (-1, -1) for span in spans]) + 1
-    return priorities(lesson.inputs.vocabulary, tokens, asked, places, lesson.rng)[:, 1:]
+    return priorities(spec.inputs.vocabulary, tokens, asked, places, spec.rng)[:, 1:]
 
 
 def _excerpt(row: Row, priority: np.ndarray, size: int) -> Row:

@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from qa_models.config import Config
 from qa_models.data.corpus import Floats, Inputs
 from qa_models.errors import InputError
-from qa_models.models.family import IMPOSSIBLE, Independent, Lesson, Model, Read
-from qa_models.models.pretrained import network
+from qa_models.models.family import IMPOSSIBLE, BatchSpec, Independent, Model, Read
 from qa_models.models.pretrained.answering import in_batches
 from qa_models.models.pretrained.batches import Batch, make_batch, training_rows
 from qa_models.models.pretrained.edges import SLOTS, Edges, Refined
-from qa_models.models.pretrained.subwords import Context, Subwords
+from qa_models.models.pretrained.huggingface import network
+from qa_models.models.pretrained.huggingface.subwords import Context, Subwords
 from qa_models.models.start import StartFile
 from qa_models.runtime.linear import Linear
 
@@ -66,12 +66,12 @@ class Encoder(Model):
         self.rate_factor = min(20, (768 / record.width) ** 1.5) * min(1, 12 / record.layers)
         self.train()
 
-    def batch(self, lesson: Lesson) -> Batch:
-        split, numbers = lesson.inputs.split, lesson.inputs.split.context_of[lesson.questions]
+    def batch(self, spec: BatchSpec) -> Batch:
+        split, numbers = spec.inputs.split, spec.inputs.split.context_of[spec.questions]
         new = list({number for number in numbers.tolist() if number not in self._contexts})
-        cut = self._subwords.contexts(split, lesson.inputs.texts.contexts, new)
+        cut = self._subwords.contexts(split, spec.inputs.texts.contexts, new)
         self._contexts.update(zip(new, cut, strict=True))
-        rows = training_rows(self._subwords, lesson, [self._contexts[n] for n in numbers])
+        rows = training_rows(self._subwords, spec, [self._contexts[n] for n in numbers])
         return make_batch(self._subwords.frame, rows)
 
     def spans(self, batch: Batch) -> Independent:

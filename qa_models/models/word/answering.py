@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from qa_models.data.batching import prediction_order, word_ids
+from qa_models.data.batches.ordering import prediction_order, word_ids
+from qa_models.data.batches.windows import LONGEST_WHOLE, WINDOW, windows
 from qa_models.data.corpus import NULL, Floats, Ints, Split, Vocabulary
-from qa_models.data.windows import LONGEST_WHOLE, WINDOW, windows
 from qa_models.models.family import Read
 from qa_models.models.word.batches import look_up, make_batch
 

@@ -10,17 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qa_models.data.batching import word_ids
+from qa_models.data.batches.ordering import word_ids
 from qa_models.data.corpus import PADDING, Ints, Split, Vocabulary
-from qa_models.runtime.tensors import Stretch, Tensors
+from qa_models.runtime.tensors import Padding, Tensors
 
 DISTINCT_STEP = 128  # few distinct shapes let oneDNN and cuDNN reuse their kernels
-_TABLE, _TEXT = Stretch(dim=0, step=1024), Stretch(dim=1, step=32)
+_TABLE, _TEXT = Padding(dim=0, step=1024), Padding(dim=1, step=32)
 
 
 @dataclass(frozen=True)
 class Batch(Tensors):
-    STRETCH: ClassVar = {
+    PADDED: ClassVar = {
         **dict.fromkeys(("vectors", "characters", "lower", "stem"), _TABLE),
         **dict.fromkeys(("context", "question"), _TEXT),
     }

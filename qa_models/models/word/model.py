@@ -3,21 +3,21 @@
 from torch import Tensor
 
 from qa_models.config import Config, ModelConfig
-from qa_models.data.batching import word_ids
+from qa_models.data.batches.excerpts import excerpts
+from qa_models.data.batches.ordering import word_ids
 from qa_models.data.corpus import Corpus, Floats, Inputs
-from qa_models.data.excerpts import excerpts
-from qa_models.models.family import Lesson, Model, Read, SpanDistribution
+from qa_models.models.family import BatchSpec, Model, Read, SpanDistribution
 from qa_models.models.word.answering import in_batches
 from qa_models.models.word.batches import Batch, look_up
+from qa_models.models.word.embedding.matching import Matching
+from qa_models.models.word.embedding.overlap import Overlap
+from qa_models.models.word.embedding.tokens import Embedding
+from qa_models.models.word.encoders.blocks import Convolution
+from qa_models.models.word.encoders.stacks import Encoder, Joining
+from qa_models.models.word.heads.pointers import Reading
+from qa_models.models.word.heads.span_head import SpanHead
 from qa_models.models.word.layers.attention import AttentionFlow, SelfMatching
-from qa_models.models.word.layers.blocks import Convolution
-from qa_models.models.word.layers.embedding import Embedding
-from qa_models.models.word.layers.encoders import Encoder, Joining
-from qa_models.models.word.layers.heads import SpanHead
-from qa_models.models.word.layers.matching import Matching
-from qa_models.models.word.layers.overlap import Overlap
-from qa_models.models.word.layers.pointers import Reading
-from qa_models.models.word.pretraining import Restoring
+from qa_models.models.word.pretraining import Denoising
 from qa_models.runtime.linear import Linear
 
 
@@ -45,8 +45,8 @@ class Reader(Model):
         # Last, so that the weights before it start the same whatever the head is.
         self.point = SpanHead(config, attended)
 
-    def batch(self, lesson: Lesson) -> Batch:
-        inputs, questions, excerpt, rng = lesson
+    def batch(self, spec: BatchSpec) -> Batch:
+        inputs, questions, excerpt, rng = spec
         (context, question), span = word_ids(inputs.split, questions), inputs.split.span[questions]
         if excerpt:
             context, span = excerpts(inputs.vocabulary, context, question, span, excerpt, rng)
@@ -55,8 +55,8 @@ class Reader(Model):
     def probabilities(self, read: Read, inputs: Inputs, tokens: int) -> Floats:
         return in_batches(read, inputs.vocabulary, inputs.split, tokens)
 
-    def pretext(self, corpus: Corpus) -> Restoring:
-        return Restoring(self.config, corpus)
+    def pretext(self, corpus: Corpus) -> Denoising:
+        return Denoising(self.config, corpus)
 
     def spans(self, batch: Batch) -> SpanDistribution:
         return self.point(self.read(batch))

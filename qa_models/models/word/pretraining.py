@@ -12,11 +12,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from qa_models.config import Config
-from qa_models.data.batching import word_ids
+from qa_models.data.batches.ordering import word_ids
 from qa_models.data.corpus import FIRST_WORD, Corpus, Ints
-from qa_models.models.family import Lesson, Pretext
+from qa_models.models.family import BatchSpec, Pretext
 from qa_models.models.word.batches import Batch, look_up
-from qa_models.runtime.tensors import Stretch
+from qa_models.runtime.tensors import Padding
 
 if TYPE_CHECKING:
     from qa_models.models.word.model import Reader
@@ -58,12 +58,12 @@ def corrupted(batch: Batch, corpus: Corpus, rng: np.random.Generator) -> Batch:
 class Corrupted(Batch):
     """With the words that should be there, and where those of each tail of the softmax are."""
 
-    STRETCH: ClassVar = {
-        **Batch.STRETCH,
-        "context_words": Batch.STRETCH["context"],
-        "question_words": Batch.STRETCH["question"],
-        "context_rare": Stretch(dim=1, step=2048),
-        "question_rare": Stretch(dim=1, step=2048),
+    PADDED: ClassVar = {
+        **Batch.PADDED,
+        "context_words": Batch.PADDED["context"],
+        "question_words": Batch.PADDED["question"],
+        "context_rare": Padding(dim=1, step=2048),
+        "question_rare": Padding(dim=1, step=2048),
     }
 
     context_words: Tensor  # [B, C]
@@ -72,7 +72,7 @@ class Corrupted(Batch):
     question_rare: Tensor
 
 
-class Restoring(Pretext):
+class Denoising(Pretext):
     """Takes the pointers' place. If asked, it restores questions too, with the roles swapped."""
 
     head = "point."
@@ -84,8 +84,8 @@ class Restoring(Pretext):
         cutoffs = sorted({max(1, classes // 40), max(1, classes // 5)})
         self.softmax = nn.AdaptiveLogSoftmaxWithLoss(config.width, classes, cutoffs, div_value=2)
 
-    def batch(self, lesson: Lesson) -> Corrupted:
-        inputs, questions, _, rng = lesson
+    def batch(self, spec: BatchSpec) -> Corrupted:
+        inputs, questions, _, rng = spec
         context, question = word_ids(inputs.split, questions)
         clean = look_up(inputs.vocabulary, context, question, inputs.split.span[questions])
         batch = corrupted(clean, self._corpus, rng)

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_models.data.folding import folded
 from qa_models.data.overlap import overlaps
-from qa_models.data.tokens import Tokenizer
+from qa_models.data.text.folding import folded
+from qa_models.data.text.tokens import Tokenizer
 from tests.support import corpus_of, entry
 
 TEXT, ASKED = "The cat's café is open.", "Whose is it?"

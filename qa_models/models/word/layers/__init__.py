@@ -1,1 +1,1 @@
-"""The parts that every model is built from. Masks are True on real tokens."""
+"""The building blocks that embeddings, encoders and heads share."""

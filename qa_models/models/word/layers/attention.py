@@ -8,8 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
-from qa_models.models.word.kernels import operations
-from qa_models.models.word.kernels.library import runs_on
 from qa_models.models.word.layers.activations import Highway
 from qa_models.models.word.layers.dropout import Dropout
 from qa_models.models.word.layers.masking import masked_softmax
@@ -61,8 +59,6 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         inputs = self.inputs(x).unflatten(-1, (3, self.heads, -1))
-        if runs_on(inputs):
-            return self.output(operations.self_attention(inputs, mask))
         size = inputs.shape[-1]
         if spare := -size % 8:  # a GPU's fused kernel takes only such sizes
             inputs = F.pad(inputs, (0, spare))

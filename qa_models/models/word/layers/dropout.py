@@ -1,11 +1,14 @@
 """Dropout that costs little on a CPU, where drawing random numbers is the slow part."""
 
+from functools import lru_cache
+
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from qa_models.config import ModelConfig
-from qa_models.models.word.kernels import operations
-from qa_models.models.word.kernels.library import runs_on
+
+_OFFSETS = 2**20  # and so the distinct masks of one size
 
 
 class Dropout(nn.Module):
@@ -14,15 +17,25 @@ class Dropout(nn.Module):
         self.probability = config.dropout if probability is None else probability
         self.per_sequence = config.dropout_mask == "sequence"
 
-    @property
-    def active(self) -> bool:
-        return self.training and self.probability > 0
-
     def forward(self, x: Tensor) -> Tensor:
-        if not self.active:
+        if not self.training or not self.probability:
             return x
         if self.per_sequence and x.dim() == 3:
-            return x * F.dropout(x.new_ones(x.shape[0], 1, x.shape[2]), self.probability)
-        if runs_on(x):
-            return operations.dropout(x, self.probability)
-        return F.dropout(x, self.probability)
+            return x * self._mask(x[:, :1])
+        return x * self._mask(x)
+
+    def _mask(self, like: Tensor) -> Tensor:
+        """A CPU takes it from a long one that was drawn once, at a random offset."""
+        if not like.is_cpu:
+            return F.dropout(torch.ones_like(like), self.probability)
+        size, offset = like.numel(), int(torch.randint(_OFFSETS, ()))
+        room = max(_OFFSETS, 2 ** size.bit_length())
+        drawn = _long_mask(_OFFSETS + room, self.probability, like.dtype)
+        return drawn[offset : offset + size].view(like.shape)
+
+
+@lru_cache(maxsize=12)
+def _long_mask(size: int, probability: float, dtype: torch.dtype) -> Tensor:
+    """The same in every process, so that a resumed run goes on as an unbroken one would."""
+    kept = torch.rand(size, generator=torch.Generator().manual_seed(0)) >= probability
+    return (kept / (1 - probability)).to(dtype)

@@ -4,8 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from qa_models.models.family import IMPOSSIBLE
-from qa_models.models.word.kernels import operations
-from qa_models.models.word.kernels.library import runs_on
 
 
 def masked_softmax(logits: Tensor, mask: Tensor, dim: int = -1) -> Tensor:
@@ -25,8 +23,6 @@ class MaskedConvolution(nn.Module):
         self.convolution = nn.Conv2d(inputs, outputs, (1, kernel), padding="same", groups=groups)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        if self.convolution.groups == x.shape[2] and runs_on(x):
-            return operations.depthwise(x, mask, self.convolution)
         # Seen as an image one pixel high, [B, L, D] is already channels-last: nothing is copied.
         image = (x * mask[..., None])[:, None].permute(0, 3, 1, 2)  # [B, D, 1, L]
         return self.convolution(image).permute(0, 2, 3, 1).squeeze(1)

@@ -1,0 +1,53 @@
+"""`RUN/ensemble/model`: the members with all that they need, in a folder that stands alone."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+from torch import Tensor
+
+from ensemble.answering.members import TrainedModel
+from qa_models.config.options.answering import PAPERS_LONGEST
+from qa_models.data.lexicon import export_lexicon
+from qa_models.data.task import NEVER
+from qa_models.files.storage import Stored
+from qa_models.models.start import StartFile
+from qa_models.training.checkpoints.files import vectors_folder
+
+MODEL = "model.json"
+# JSON has no infinity, so that of a model that always answers is stored as null.
+Threshold = Annotated[float, BeforeValidator(lambda stored: NEVER if stored is None else stored)]
+
+
+class SavedModel(Stored):
+    """`model/model.json`"""
+
+    weights: dict[str, float] = Field(min_length=1)  # by the name of a checkpoint beside this file
+    threshold: Threshold
+    longest_answer: int = PAPERS_LONGEST  # tokens
+
+
+def save_model(
+    folder: Path, members: Iterable[tuple[float, TrainedModel]], threshold: float, longest: int
+) -> None:
+    """Copies of the members and of what they need, so that the model stands alone."""
+    folder.mkdir()
+    weights: dict[str, float] = {}
+    corpora: list[str] = []
+    frozen: dict[str, tuple[StartFile, dict[str, Tensor]]] = {}
+    for number, (weight, member) in enumerate(members, 1):
+        name, checkpoint = f"member-{number}.safetensors", member.checkpoint.load()
+        checkpoint.write(folder / name)
+        weights[name] = weight
+        if member.start:
+            _, kept = frozen.setdefault(member.start.record.id, (member.start, {}))
+            kept |= member.start.weights(besides=checkpoint.weights)
+        if member.lexicon and checkpoint.header.corpus not in corpora:
+            export_lexicon(
+                member.lexicon, folder / vectors_folder(checkpoint.header) if corpora else folder
+            )
+            corpora.append(checkpoint.header.corpus)
+    for start, kept in frozen.values():
+        StartFile.write(start.record, kept, start.files(), folder)
+    SavedModel(weights=weights, threshold=threshold, longest_answer=longest).write(folder / MODEL)

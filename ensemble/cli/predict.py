@@ -1,0 +1,111 @@
+"""Answer new questions with a saved ensemble or a trained model."""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qa_models.cli.command import DONE, Once, Parser, positive, run
+from qa_models.cli.options import add_threshold_options
+from qa_models.console import progress_bars, say
+from qa_models.data.readers.questions import Contents, Question, check_pair
+from qa_models.errors import InputError, writing
+from qa_models.evaluation.predictions import LINE_KEYS, as_json, holds_only_predictions, submission
+from qa_models.files.storage import write_whole
+
+if TYPE_CHECKING:
+    from ensemble.predictor import Answer
+
+Answered = list[tuple[Question, "Answer"]]
+
+
+def main() -> None:
+    parser = Parser("qa-predict", __doc__)
+    add = parser.add_argument
+    add(
+        "model",
+        metavar="MODEL",
+        help="RUN/ensemble/model, a folder of qa-search or qa-train, or a Hugging Face model",
+    )
+    add("file", type=Path, nargs="?", metavar="FILE", help="questions: CSV, TSV, JSON or Parquet")
+    add("--context", action=Once, metavar="TEXT", help="with --question, in place of FILE")
+    add("--question", action=Once, metavar="TEXT")
+    add("--out", type=Path, metavar="FILE", help=".csv, .json or .jsonl (default: print .jsonl)")
+    add("--bfloat16", action="store_true", help="faster, if the hardware has it, but less exact")
+    add_threshold_options(parser)
+    add(
+        "--passages",
+        type=lambda text: text if text == "all" else positive(text),
+        metavar="N|all",
+        help="how many to read of a long context (default: as in training)",
+    )
+    run(parser, _predict)
+
+
+def _predict(arguments: argparse.Namespace) -> int:
+    out = arguments.out
+    questions = _questions(arguments)
+    render = _renderer(out, questions) if out else _lines
+
+    from ensemble.predictor import Predictor
+
+    predictor = Predictor(
+        arguments.model,
+        bfloat16=arguments.bfloat16,
+        threshold=arguments.threshold,
+        passages=arguments.passages,
+    )
+    answers = predictor.answers((q.text, q.context) for q in questions)
+    with progress_bars() as bars:
+        shown = bars.track(answers, len(questions), description="Answering")
+        content = render(list(zip(questions, shown, strict=True)))
+    if out is None:
+        sys.stdout.buffer.write(content)
+        return DONE
+    with writing(out):
+        write_whole(out, content)
+    say(f"Answers to {len(questions):,} question{'s' * (len(questions) > 1)}: {out}")
+    return DONE
+
+
+def _questions(arguments: argparse.Namespace) -> list[Question]:
+    pair = arguments.question, arguments.context
+    if arguments.file and pair == (None, None):
+        contents = Contents.read(arguments.file)
+        for note in contents.notes():
+            say(note)
+        return contents.questions
+    if arguments.file or None in pair:
+        raise InputError("give either FILE, or both --context and --question (see --help)")
+    check_pair(*pair, "the command line")
+    return [Question("1", 0, arguments.context, arguments.question, (), None)]
+
+
+def _renderer(out: Path, questions: list[Question]) -> Callable[[Answered], bytes]:
+    """Whatever is wrong with `--out` is found before any question is answered."""
+    render = {".csv": _csv, ".json": _json, ".jsonl": _lines}.get(out.suffix.lower())
+    if render is None or out.is_dir():
+        raise InputError(f"--out {out}: name a .csv, a .json or a .jsonl file")
+    if out.exists() and not holds_only_predictions(out, [question.id for question in questions]):
+        raise InputError(
+            f"--out {out} would replace a file that is not one of predictions; choose another name"
+        )
+    with writing(out):
+        tempfile.TemporaryFile(dir=out.parent).close()
+    return render
+
+
+def _csv(answered: Answered) -> bytes:
+    return submission({q.id: a.text for q, a in answered}, [q.id for q, _ in answered])
+
+
+def _json(answered: Answered) -> bytes:
+    return as_json({q.id: a.text for q, a in answered})
+
+
+def _lines(answered: Answered) -> bytes:
+    rows = (dict(zip(LINE_KEYS, (q.id, *answer), strict=True)) for q, answer in answered)
+    return "".join(f"{json.dumps(row)}\n" for row in rows).encode()

@@ -1,0 +1,1 @@
+"""Which questions, and which parts of their contexts, a model reads together."""

@@ -1,0 +1,1 @@
+"""From questions to a corpus: splitting, tokenising and encoding them."""

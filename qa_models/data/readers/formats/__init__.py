@@ -1,0 +1,1 @@
+"""From the bytes of a JSON, Parquet or CSV file to its records."""

@@ -1,0 +1,1 @@
+"""Where data comes from: a user's files, a download, the demo, or the cache."""

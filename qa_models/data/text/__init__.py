@@ -1,0 +1,1 @@
+"""Plain text: its tokens, its passages, and when two texts count as the same."""

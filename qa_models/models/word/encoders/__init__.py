@@ -1,0 +1,1 @@
+"""The layers that read a sequence. Each is `(x, mask) -> x`."""

@@ -1,0 +1,1 @@
+"""From encoded text to a distribution over answers."""

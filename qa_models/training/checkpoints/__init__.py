@@ -1,0 +1,1 @@
+"""TrainedModel weights on disk: keeping them, finding them, and starting from them."""

@@ -1,0 +1,1 @@
+"""The `qa-search` command: its options, and what it prints."""

@@ -1,0 +1,1 @@
+"""Where trials run: a private Ray on this machine, or a cluster."""

@@ -1,0 +1,1 @@
+"""What to train next, and how far. It reads a run's records, and knows no Ray, file or torch."""

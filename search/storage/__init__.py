@@ -1,0 +1,1 @@
+"""Where files last: a folder, a shared folder or a bucket."""

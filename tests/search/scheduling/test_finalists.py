@@ -1,0 +1,161 @@
+import json
+import shutil
+import sys
+import time
+from itertools import islice
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qa_models.config.recipes import recipe
+from qa_models.data.readers.questions import read_questions
+from qa_models.evaluation.predictions import read_predictions
+from search.runs.folder import RunFolder
+from search.scheduling.budget import Clock, Cost
+from search.scheduling.finalists import finalists, fitted_epochs, next_finalist, strong
+from tests.search.processes import Start
+from tests.search.records import add_trial, new_run
+from tests.support import ENSEMBLE, ROOT, SEARCH, TINY, evaluation, read_rows, refusal, run
+
+SPACE = "finalists: 3\nvary:\n  hidden_size: [8, 16]\n  characters: [true, false]\n"
+SPACE += "  span_head: [independent, joint]"
+
+
+@pytest.fixture
+def explored(tmp_path):
+    """Scores at the rungs that each trial reached."""
+    search = new_run(tmp_path, SPACE, base=TINY.changed({"epochs": 10}))
+    for options, status, scores in [
+        ({}, "completed", [40, 50, 60]),
+        ({"hidden_size": 8}, "completed", [40, 51, 61]),
+        ({"characters": False}, "completed", [45, 52, 55]),  # it faded
+        ({"span_head": "joint"}, "stopped", [44.5]),  # too little is known of it
+        ({"span_head": "joint", "characters": False}, "stopped", [43, 51]),
+        ({"span_head": "joint", "hidden_size": 8}, "diverged", [50, 70, 80]),
+    ]:
+        add_trial(search, options, 0, status)
+        record = search.trials[len(search.trials)]
+        curve = tuple(evaluation(20 * 3**rung, score) for rung, score in enumerate(scores))
+        progress = record.progress.model_copy(update={"evaluations": curve})
+        search.update(record.number, progress=progress)
+    return search
+
+
+def test_the_strong_are_those_near_the_best_as_far_as_they_got(explored):
+    assert [record.number for record in strong(explored)] == [2, 1, 5]
+
+
+def test_an_encoder_joins_the_base_only_by_beating_it_clearly(tmp_path):
+    search = new_run(
+        tmp_path, "finalists: 2\nvary: {batch_size: [24, 8, 16]}", recipe("pretrained")
+    )
+    for size, score in [(24, 60), (8, 61), (16, 62)]:
+        add_trial(search, {"batch_size": size}, score)
+    assert [record.number for record in strong(search)] == [1, 3]
+
+
+def test_finalists_are_the_best_then_the_most_different_then_repeats(explored):
+    chosen, numbers = [], []
+    for _ in range(6):
+        record = next_finalist(strong(explored), chosen)
+        chosen.append(record.options)
+        numbers.append(record.number)
+    assert numbers[:3] == [2, 5, 1]
+    assert sorted(numbers[3:]) == [1, 2, 5]
+
+
+@given(st.floats(200, 10**5), st.floats(1, 30))
+def test_finalists_fill_the_time_and_stay_within_it(seconds, most):
+    cost, left = Cost(epoch=100, evaluation=3), seconds
+    while (epochs := fitted_epochs(cost, most, left)) >= most / 3 or left == seconds:
+        assert 0 < epochs <= most
+        left -= cost.of(epochs)
+    assert 0 <= left <= max(0.1 * seconds, cost.of(most / 2))
+
+
+def test_a_finalist_that_runs_slowly_shortens_the_later_ones(explored):
+    def next_cell():
+        return next(finalists(explored, Clock(100, time.time()), questions=1000))
+
+    first = next_cell()
+    assert first["epochs"] == pytest.approx(8, rel=0.02)  # 85 s at 10 s an epoch, less a margin
+    number = explored.add("final", first, explored.space.config(first), budget=8000)
+    slow = explored.trials[1].progress.model_copy(update={"timed_questions": 50})
+    explored.update(number, progress=slow)
+    second = next_cell()
+    assert second["epochs"] == pytest.approx(4, rel=0.02)
+    assert len({explored.plan.seed, first["seed"], second["seed"]}) == 3
+
+
+def test_with_no_time_left_a_finalist_trains_only_if_there_is_no_checkpoint(explored):
+    def points():
+        return list(islice(finalists(explored, Clock(100, time.time() - 200), questions=1000), 1))
+
+    assert points() == []
+    for number, record in explored.trials.items():
+        sampled = [e.model_copy(update={"sample": 500}) for e in record.progress.evaluations]
+        progress = record.progress.model_copy(update={"evaluations": tuple(sampled)})
+        explored.update(number, progress=progress)
+    assert [point["epochs"] for point in points()] == [explored.plan.epochs]
+
+
+def test_confirm_is_refused(tmp_path):
+    assert "finalists" in refusal(SEARCH, "--space", "leaderboard", "--confirm", 2, cwd=tmp_path)
+
+
+@pytest.fixture(scope="module")
+def command(data, tmp_path_factory):
+    """It has been run once, with no time limit."""
+    command = [
+        *SEARCH,
+        *map(str, data),
+        "--space",
+        "leaderboard",
+        "--base",
+        "tiny",
+        "--trials",
+        "2",
+    ]
+    command += ["--set", "hidden_size=16", "--set", "batch_size=32", "--epochs", "2"]
+    command += ["--out", str(tmp_path_factory.mktemp("leaderboard"))]
+    run(command)
+    return command
+
+
+def test_without_a_time_six_finalists_get_the_whole_schedule_and_no_more_on_resuming(command):
+    run(command)
+    rows = read_rows(Path(command[-1], "trials.csv"))
+    assert [row["purpose"] for row in rows] == 2 * ["search"] + 6 * ["final"]
+    assert max(float(row["epochs"]) for row in rows[:2]) == pytest.approx(0.2, abs=0.01)
+    assert [(row["status"], float(row["epochs"]), row["seed"]) for row in rows[2:]] == [
+        ("completed", 2, seed) for seed in "123456"
+    ]
+
+
+def test_the_ensemble_takes_finalists_and_the_headline_keeps_its_test_spans(
+    command, files, tmp_path
+):
+    folder = Path(command[-1])
+    run(ENSEMBLE, folder)
+    members = json.loads((folder / "ensemble" / "ensemble.json").read_text())["members"]
+    assert max(members, key=lambda member: member["weight"])["config"]["epochs"] == 2
+
+    run([sys.executable, "-m", "benchmarks.headline"], folder, tmp_path, cwd=ROOT)
+    contexts = {question.id: question.context for question in read_questions(*files.test)}
+    assert read_predictions(folder / "ensemble" / "test_submission.csv") == {
+        row["id"]: contexts[row["id"]][int(row["start"] or 0) : int(row["end"] or 0)]
+        for row in read_rows(tmp_path / "test-spans.csv")
+    }
+    assert "cross-fitted" in (tmp_path / "score-against-compute.svg").read_text()
+
+
+def test_more_time_goes_to_more_finalists(command, tmp_path):
+    before = RunFolder(shutil.copytree(command[-1], tmp_path / "run"))
+    start = Start([*command[:-1], before.folder, "--time", "1h"]).until("trial 9 running")
+    start.process.terminate()
+    start.ends_with(130)
+    after = RunFolder(before.folder)
+    assert after.searched == before.searched
+    assert len(after.finalists) > len(before.finalists)
