@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Column, Table
 
+PLAIN = {"box": None, "collapse_padding": False}  # a table of one line for each row, and no rule
 _UNWRAPPED = 10_000  # columns
 _LOOK: dict[str, Any] = {"box": box.SIMPLE_HEAD, "pad_edge": False, "collapse_padding": True}
 

@@ -2,8 +2,8 @@
 
     python -m benchmarks.gpu CORPUS --questions PREDICTIONS.csv
 
-The same command goes on where the last call ended. It needs torch, transformers and pydantic, and
-no network. Without a GPU it rehearses on the CPU.
+The same command goes on where the last call ended. It needs torch, transformers, pydantic and
+rich, and no network. Without a GPU it rehearses on the CPU.
 """
 
 import argparse

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from qa_models.cli.command import DONE, Parser, positive, run
 from qa_models.cli.options import add_threshold_options
-from qa_models.console import show, table
+from qa_models.console import PLAIN, show, table
 from qa_models.errors import InputError
 from qa_models.training.plan import RUNS
 
@@ -104,7 +104,7 @@ def _show(summary: Summary) -> None:
 
     dev, unit = "Demo dev" if summary.demo else "Dev", " by characters" * summary.by_characters
     print(f"{dev} scores{unit} on {summary.questions:,} questions:")
-    show(table(HEADINGS, (r.row(method) for method, r in summary.methods.items()), box=None))
+    show(table(HEADINGS, (r.row(method) for method, r in summary.methods.items()), **PLAIN))
     print(explanation(summary.cross_fitted_by), RULE, CAVEAT, sep="\n")
     print(f"\nSubmitted: the {LABELS[summary.method]}, {abstention(summary.threshold)}")
     for member in summary.members:

@@ -17,7 +17,7 @@ from qa_models.cli.options import (
     with_settings,
 )
 from qa_models.config.recipes import RECIPES
-from qa_models.console import progress_bars, say, show, table
+from qa_models.console import PLAIN, progress_bars, say, show, table
 from qa_models.files.storage import check_output_folder, locked
 from qa_models.training.plan import TRAINING_PLAN, TrainingPlan
 
@@ -44,7 +44,7 @@ def _list() -> int:
         [name, f"{entry.published.f1:.2f}" if entry.published else "", entry.summary]
         for name, entry in RECIPES.items()
     )
-    show(table(["Recipe", "Published F1", "What it is"], rows, box=None))
+    show(table(["Recipe", "Published F1", "What it is"], rows, **PLAIN))
     return DONE
 
 

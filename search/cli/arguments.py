@@ -57,7 +57,7 @@ def make_parser(description: str | None) -> Parser:
     add("--address", metavar="auto|HOST:PORT", help="of a Ray cluster that this node is part of")
     add(
         "--storage",
-        metavar="DIR|s3://...",
+        metavar="DIR|s3://...|gs://...",
         help="keep the run in this shared folder or bucket, under the last part of --out",
     )
     return parser

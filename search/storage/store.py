@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -28,7 +29,7 @@ class Store(BaseModel, frozen=True):
 
     bucket: str = ""  # as in s3://NAME; none for a folder
     prefix: str
-    endpoint: str | None = None  # these two are S3's, which the head finds out for all nodes
+    endpoint: str | None = None  # the head finds these two out for all nodes
     region: str | None = None
 
     @classmethod
@@ -52,6 +53,8 @@ class Store(BaseModel, frozen=True):
                 endpoint = setting("AWS_ENDPOINT_URL_S3") or setting("AWS_ENDPOINT_URL")
                 region = setting("AWS_REGION") or setting("AWS_DEFAULT_REGION") or "us-east-1"
                 region = region if endpoint else fs.resolve_s3_region(bucket)
+            elif scheme == "gs":
+                endpoint = setting("STORAGE_EMULATOR_HOST")  # as Google's own clients do
             files, root = _open(bucket := f"{scheme}://{bucket}", endpoint, region)
             if files.get_file_info(root).type == fs.FileType.NotFound:
                 raise InputError(f"there is no bucket {bucket}; create it first")
@@ -127,9 +130,16 @@ def _open(bucket: str, endpoint: str | None, region: str | None) -> tuple[fs.Fil
             retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=5),
         )
         return files, bucket.removeprefix("s3://")
-    # Google's client would keep trying for a quarter of an hour.
-    options = f"?retry_limit_seconds={_PATIENCE}" * bucket.startswith(("gs://", "gcs://"))
-    return fs.FileSystem.from_uri(bucket + options)
+    if bucket.startswith("gs://"):
+        scheme, _, host = (endpoint or "").rpartition("://")
+        files = fs.GcsFileSystem(
+            anonymous=bool(endpoint),
+            scheme=scheme or "https",
+            endpoint_override=host or None,
+            retry_time_limit=timedelta(seconds=_PATIENCE),  # its own is a quarter of an hour
+        )
+        return files, bucket.removeprefix("gs://")
+    return fs.FileSystem.from_uri(bucket)
 
 
 @contextmanager
