@@ -26,6 +26,7 @@ TURNS = {
     "bidaf-char-conv": (1, 256),
     "qanet-modified-2": (1, 128),
 }
+WARM_UP = 3  # turns, in which a process grows to the memory that it then reuses
 
 
 def _import_from(checkout: Path) -> None:
@@ -72,7 +73,7 @@ def main() -> None:
     parser.add_argument("--data")
     parser.add_argument("--vectors", type=Path)
     parser.add_argument("--precision", choices=["float32", "bfloat16"], default="float32")
-    parser.add_argument("--rounds", type=int, default=9, help="after one of warm-up")
+    parser.add_argument("--rounds", type=int, default=9, help=f"after {WARM_UP} of warm-up")
     arguments = parser.parse_args()
     theirs, ours = (
         ProcessPoolExecutor(1, get_context("spawn"), _import_from, (checkout.absolute(),))
@@ -85,9 +86,9 @@ def main() -> None:
             task = name, arguments.precision, corpus
             turns = [
                 [s.submit(_turn, *task, released=s is theirs).result() for s in (theirs, ours)]
-                for _ in range(1 + arguments.rounds)
+                for _ in range(WARM_UP + arguments.rounds)
             ]
-            shares = np.array([np.divide(*seconds) for seconds in turns[1:]])
+            shares = np.array([np.divide(*seconds) for seconds in turns[WARM_UP:]])
             spreads = np.quantile(shares, [0.5, 0.25, 0.75], axis=0).T
             rows.append([f"`{name}`", *("{:.0%} ({:.0%} to {:.0%})".format(*s) for s in spreads)])
     print(markdown_table(["Recipe", "Training", "Prediction"], rows))

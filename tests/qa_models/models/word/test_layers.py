@@ -24,9 +24,6 @@ from qa_models.models.word.model import Reader
 from qa_models.runtime.linear import Linear
 from tests.support import corpus_of, entry
 
-LENGTHS = torch.tensor([7, 1, 4])
-MASK = torch.arange(8) < LENGTHS[:, None]
-
 
 @pytest.fixture(autouse=True)
 def seeded():
@@ -42,13 +39,17 @@ def lstm_weights(*layers):
     }
 
 
-def test_the_unpacked_lstm_equals_a_packed_one_and_so_do_its_gradients():
+@pytest.mark.parametrize("lengths", [[7, 1, 4], [7, 1, 4, 8, 2, 2, 3, 5, 1]])
+def test_the_unpacked_lstm_equals_a_packed_one_and_so_do_its_gradients(lengths):
     ours, plain = BiLSTM(5, 3), nn.LSTM(5, 3, batch_first=True, bidirectional=True)
     plain.load_state_dict(lstm_weights(ours))
-    x, weights = torch.randn(3, 8, 5, requires_grad=True), torch.randn(3, 8, 6)
-    packed = pack_padded_sequence(x, LENGTHS, batch_first=True, enforce_sorted=False)
+    x, weights = (
+        torch.randn(len(lengths), 8, 5, requires_grad=True),
+        torch.randn(len(lengths), 8, 6),
+    )
+    packed = pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
     expected, _ = pad_packed_sequence(plain(packed)[0], batch_first=True, total_length=8)
-    found = ours(x, MASK)
+    found = ours(x, torch.arange(8) < torch.tensor(lengths)[:, None])
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(
         torch.autograd.grad(found, [x, *ours.parameters()], weights),
@@ -56,8 +57,8 @@ def test_the_unpacked_lstm_equals_a_packed_one_and_so_do_its_gradients():
     )
 
 
-@given(st.lists(st.integers(1, 12), min_size=1, max_size=9), st.booleans(), st.integers(0, 9))
-def test_the_lstm_reads_a_text_alike_whatever_its_padding_holds(lengths, bfloat16, seed):
+@given(st.lists(st.integers(1, 12), min_size=1, max_size=19), st.booleans(), st.integers(0, 9))
+def test_the_lstm_reads_a_text_alike_whatever_is_beside_it(lengths, bfloat16, seed):
     torch.manual_seed(seed)
     layer, mask = BiLSTM(7, 5), torch.arange(12) < torch.tensor(lengths)[:, None]
     x = torch.randn(len(mask), 12, 7) * torch.where(mask, 1, 1000)[..., None]
