@@ -1,4 +1,4 @@
-# Small enough to train every cell to the end on a CPU, so that searches can be replayed on it.
+# Small enough to train every configuration to the end on a CPU, so that searches can be replayed on it.
 base: tiny
 set:
   epochs: 0.25

@@ -9,10 +9,12 @@ the processor's, of training alone. `DIR` holds one train* and one dev* file.
 import argparse
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.by_hand.answering import best_spans, f1_scores
 from benchmarks.by_hand.training import fine_tune
+from benchmarks.printing import print_table
 from qa_models.config.recipes import recipe
 from qa_models.data.lexicon import NO_VECTORS
 from qa_models.data.readers.questions import read_labelled
@@ -63,13 +65,20 @@ def main() -> None:
     add("--seed", type=int, default=0)
     arguments = parser.parse_args()
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
-    print("| Way | Minutes | Questions | F1 | With the best threshold |\n|---|---|---|---|---|")
+    print_table(["Way", "Minutes", "Questions", "F1", "With the best threshold"], _rows(arguments))
+
+
+def _rows(arguments: argparse.Namespace) -> Iterator[list[str]]:
     # The peer first, because our trainer changes the allocator's settings.
     for way, times in ((by_hand, arguments.by_hand), (ours, arguments.ours)):
         for minutes in times:
-            seconds, questions, f1, tuned = way(arguments, 60 * minutes)
-            cells = f"{seconds / 60:.1f} | {questions:,} | {f1:.2f} | {tuned:.2f}"
-            print(f"| {way.__name__} | {cells} |", flush=True)
+            seconds, questions, *scores = way(arguments, 60 * minutes)
+            yield [
+                way.__name__,
+                f"{seconds / 60:.1f}",
+                f"{questions:,}",
+                *map("{:.2f}".format, scores),
+            ]
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import torch
 
+from benchmarks.printing import print_table
 from qa_models.config.recipes import RECIPES, recipe
 from qa_models.data.corpus import Corpus
 from qa_models.data.sources.opening import open_corpus
@@ -69,16 +70,14 @@ def main() -> None:
     arguments = parser.parse_args()
     folder = open_corpus(arguments.data, arguments.vectors).folder
 
-    columns = COSTS if arguments.no_scores else COSTS + SCORES
-    print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
-    processes = get_context("forkserver")
-    processes.set_forkserver_preload(
-        ["torch._dynamo", "qa_models.training.trainer"]
-    )  # slow imports
-    for name in arguments.recipes:
+    processes, scored = get_context("forkserver"), not arguments.no_scores
+    processes.set_forkserver_preload(["torch._dynamo", "qa_models.training.trainer"])  # slow ones
+
+    def row(name: str) -> list[str]:
         with ProcessPoolExecutor(1, processes) as process:
-            row = process.submit(_row, name, folder, arguments.questions, not arguments.no_scores)
-            print(f"| {' | '.join(row.result())} |", flush=True)
+            return process.submit(_row, name, folder, arguments.questions, scored).result()
+
+    print_table(COSTS + SCORES if scored else COSTS, map(row, arguments.recipes))
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from ray.tune.search.optuna import OptunaSearch
 from scipy.stats import spearmanr
 
 from benchmarks.curves import SPACE, read_curves
+from qa_models.console import markdown_table
 from qa_models.evaluation.evaluator import Evaluation
 from qa_models.training.progress import Progress
 from search.runs.records import Run
@@ -111,7 +112,7 @@ METHODS: dict[str, Callable[[int], Trials]] = {
 
 
 def seconds_to_reach(trials: Trials, targets: list[float]) -> list[float]:
-    """Infinite for a target not reached in the time that training every cell would take."""
+    """Infinite for a target not reached in the time that training all of them would take."""
     reached, spent, most = [math.inf] * len(targets), 0.0, sum(map(_in_full, CURVES)) + 1
     for seconds, f1 in trials:
         if (spent := spent + seconds) > most or max(reached) < math.inf:
@@ -129,18 +130,18 @@ def main() -> None:
 
     final = [curve[-1]["f1"] for curve in CURVES]
     print(f"Rank correlation with final F1 ({min(final):.1f} to {max(final):.1f}):\n")
-    print("| Questions seen | Our score | F1 |\n|---|---|---|")
+    rows = []
     for rung in range(len(RUNGS)):
         early = [Evaluation(**curve[rung]) for curve in CURVES]
         score, f1 = (spearmanr([getattr(e, n) for e in early], final)[0] for n in ("score", "f1"))
-        print(f"| {early[0].questions:,} | {score:.2f} | {f1:.2f} |")
+        rows.append([f"{early[0].questions:,}", f"{score:.2f}", f"{f1:.2f}"])
+    print(markdown_table(["Questions seen", "Our score", "F1"], rows))
 
     ranks = [len(CURVES) // 4, len(CURVES) // 8, len(CURVES) // 16, 1]
     targets = [sorted(final)[-rank] for rank in ranks]
     print(f"\nMedian minutes over {orders} orders (share of random's; how often reached):\n")
     headings = [f"Top {rank}, F1 {f1:.1f}" for rank, f1 in zip(ranks, targets, strict=True)]
-    print(f"| Method | {' | '.join(headings)} |\n|{'---|' * (1 + len(ranks))}")
-    baseline = None
+    baseline, rows = None, []
     for name, method in METHODS.items():
         seconds = np.array([seconds_to_reach(method(seed), targets) for seed in range(orders)])
         medians = np.median(seconds, axis=0)
@@ -151,7 +152,8 @@ def main() -> None:
                 medians, baseline, np.isfinite(seconds).mean(axis=0), strict=True
             )
         ]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        rows.append([name, *cells])
+    print(markdown_table(["Method", *headings], rows))
 
 
 if __name__ == "__main__":

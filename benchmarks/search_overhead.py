@@ -13,11 +13,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import psutil
 
+from benchmarks.printing import print_table
 from search.report.terminal import tally
 from search.runs.folder import RunFolder
 
@@ -45,9 +46,13 @@ def busy(folder: Path, options: Sequence[str]) -> None:
 
 
 def growth(folder: Path) -> None:
+    print_table(["Trials", "Driver's processor ms a trial", "Driver's MB"], _windows(folder))
+    print(tally(RunFolder(folder / "run")))
+
+
+def _windows(folder: Path) -> Iterator[list[str]]:
     (folder / "space.yaml").write_text(TINY_SPACE)
     options = [f"--space={folder}/space.yaml", f"--out={folder}/run", f"--trials={TRIALS}"]
-    print("| Trials | Driver's processor ms a trial | Driver's MB |\n|---|---|---|")
     with psutil.Popen(
         [*SEARCH, *options, "--data=demo"],
         stdout=subprocess.DEVNULL,
@@ -61,9 +66,8 @@ def growth(folder: Path) -> None:
                 if ended % WINDOW == 0:
                     used, memory = sum(driver.cpu_times()[:2]), driver.memory_info().rss
                     each = f"{1000 * (used - before) / WINDOW:.0f}" if before else "start-up"
-                    print(f"| {ended - WINDOW + 1} to {ended} | {each} | {memory / 1e6:.0f} |")
+                    yield [f"{ended - WINDOW + 1} to {ended}", each, f"{memory / 1e6:.0f}"]
                     before = used
-    print(tally(RunFolder(folder / "run")))
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.plain.training import PlainTrainer
+from benchmarks.printing import print_table
 from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus
 from qa_models.data.sources.opening import open_corpus
@@ -145,15 +146,6 @@ def _compared(plain: np.ndarray, ours: np.ndarray) -> list[str]:
     return [f"{median(plain):,.1f}", f"{median(ours):,.0f}", spread]
 
 
-def print_table(
-    names: list[str], corpus: Path, rounds: int, seconds: float, questions: int
-) -> None:
-    print(f"Questions a second on {best_device().type}, with {torch.get_num_threads()} threads:")
-    print(f"| {' | '.join(COLUMNS)} |\n|{'---|' * len(COLUMNS)}", flush=True)
-    for name in names:
-        print(f"| {' | '.join(row(name, corpus, rounds, seconds, questions))} |", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description="Speed against the plain versions.")
     parser.add_argument("recipes", nargs="*", default=list(COMPARED), help="(default: all three)")
@@ -166,7 +158,9 @@ def main() -> None:
     if unknown := set(arguments.recipes) - set(COMPARED):
         parser.error(f"{min(unknown)} has no plain version")
     corpus = open_corpus(arguments.data, arguments.vectors).folder
-    print_table(arguments.recipes, corpus, arguments.rounds, arguments.seconds, arguments.questions)
+    print(f"Questions a second on {best_device().type}, with {torch.get_num_threads()} threads:")
+    sizes = arguments.rounds, arguments.seconds, arguments.questions
+    print_table(COLUMNS, (row(name, corpus, *sizes) for name in arguments.recipes))
     for dtype in (torch.float32, torch.bfloat16)[: 1 + has_bfloat16(best_device())]:
         print(f"Matrix peak in {dtype}: {matrix_peak(dtype) / 1e9:,.0f} GFLOP/s")
 

@@ -12,14 +12,16 @@ from qa_models.config.options.model import ModelConfig
 from qa_models.config.options.training import TrainingConfig
 from qa_models.config.recipes import RECIPES
 from qa_models.config.rules import NEEDS, NUMBER_OR_AUTO, choices
+from qa_models.console import markdown_table
 
 FOLDER = Path(__file__).parent
 _BOUNDS = {"ge": "from", "gt": "above", "le": "to", "lt": "below", "multiple_of": "in steps of"}
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [f"| {' | '.join(row)} |" for row in [header, *rows]]
-    return "\n".join([lines[0], "|" + "---|" * len(header), *lines[1:]])
+    """Without the padding, by which one longer cell would change every line."""
+    padded = markdown_table(header, rows)
+    return re.sub(" +", " ", re.sub("-{4,}", "---", padded))
 
 
 def _allowed(name: str) -> str:

@@ -59,5 +59,5 @@ def test_both_ways_of_fine_tuning_give_a_row(files, encoders):
     rows = [
         line.split(" | ") for line in printed.splitlines() if line[2:].startswith(("by_", "ours"))
     ]
-    assert [row[0] for row in rows] == ["| by_hand", "| ours"]
+    assert [row[0].strip() for row in rows] == ["| by_hand", "| ours"]
     assert all(0 < float(row[4].strip(" |")) <= 100 for row in rows)

@@ -46,7 +46,7 @@ class TrialRecord(Stored):
 
 
 def best_first(records: Iterable[TrialRecord]) -> list[TrialRecord]:
-    """Those with a checkpoint, then those that were judged on a sample of dev, then the rest."""
+    """Those with a checkpoint, then those that were scored on a sample of dev, then the rest."""
 
     def rank(record: TrialRecord) -> tuple[bool, float]:
         best = record.progress.best

@@ -59,22 +59,24 @@ def read_definition(path: Path) -> Definition:
         content = file.read(MOST_BYTES + 1)
         if len(content) > MOST_BYTES:
             raise InputError(f"{path} is larger than the {MOST_BYTES:,} bytes that a space may be")
-        try:
-            checked = _SpaceFile.model_validate(_load(content))
-        except ValidationError as error:
-            raise InputError(f"{path}: {first_problem(error)}") from None
-        except MarkedYAMLError as error:
-            line, problem = error.problem_mark.line + 1, error.problem.partition(" with value")[0]
-            raise InputError(f"{path}: line {line}: {problem}") from None
-        except (YAMLError, AssertionError) as error:  # it asserts that it knows the %YAML version
-            raise InputError(f"{path}: not YAML text: {error}") from None
+        document = _load(path, content)
+    try:
+        checked = _SpaceFile.model_validate(document)
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}") from None
     return Definition.model_validate(checked.model_dump(exclude_unset=True))
 
 
-def _load(content: bytes) -> object:
+def _load(path: Path, content: bytes) -> object:
     """Every scalar stays text, to be read as `--set` reads it: YAML's own types would guess."""
-    with warnings.catch_warnings(action="ignore"):
-        return YAML(typ="base", pure=True).load(content)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return YAML(typ="base", pure=True).load(content)
+    except MarkedYAMLError as error:
+        line, problem = error.problem_mark.line + 1, error.problem.partition(" with value")[0]
+        raise InputError(f"{path}: line {line}: {problem}") from None
+    except (YAMLError, AssertionError, TypeError) as error:  # also an odd %YAML version, or key
+        raise InputError(f"{path}: not YAML text: {error}") from None
 
 
 @contextmanager

@@ -103,7 +103,7 @@ class Space:
         return list(changes.values())
 
     def near(self, point: Options, rng: random.Random) -> Iterator[Options]:
-        """Cells that make sense, from `point` outwards. If the space can be listed, all of it."""
+        """Points that make sense, from `point` outwards. If the space can be listed, all of it."""
         for attempt in range(_DRAWS):
             kept = rng.sample(sorted(point), max(0, len(point) - (attempt + 29) // 30))
             other = self._redrawn({name: point[name] for name in kept}, rng)

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 from qa_models.console import say
 from qa_models.errors import InputError
+from search.storage.background import repeating
 from search.storage.store import StorageError, Store
 
 LEASE = ".lease"
@@ -21,27 +22,22 @@ def leased(store: Store, lost: threading.Event) -> Iterator[None]:
     `lost` is set if another search takes the run over, as it may after a long silence.
     """
     _wait_until_free(store)
-    token, done = secrets.token_hex(8).encode(), threading.Event()
+    token = secrets.token_hex(8).encode()
 
     def ours() -> bool:
         return (store.read(LEASE) or b"").startswith(token)
 
     def renew() -> None:
-        while not lost.is_set() and not done.wait(BEAT_SECONDS):
-            with suppress(StorageError):
-                if ours():
-                    store.write(LEASE, token + secrets.token_hex(8).encode())
-                else:
-                    lost.set()
+        if not lost.is_set() and ours():
+            store.write(LEASE, token + secrets.token_hex(8).encode())
+        else:
+            lost.set()
 
     store.write(LEASE, token)
-    heart = threading.Thread(target=renew, daemon=True)
-    heart.start()
     try:
-        yield
+        with repeating(renew, BEAT_SECONDS):
+            yield
     finally:
-        done.set()
-        heart.join()
         with suppress(StorageError):
             if ours():
                 store.remove(LEASE)

@@ -59,7 +59,10 @@ class Store(BaseModel, frozen=True):
             if files.get_file_info(root).type == fs.FileType.NotFound:
                 raise InputError(f"there is no bucket {bucket}; create it first")
         return cls(
-            bucket=bucket, prefix=_joined("/", prefix, name), endpoint=endpoint, region=region
+            bucket=bucket,
+            prefix=_joined("/", prefix.strip("/"), name),
+            endpoint=endpoint,
+            region=region,
         )
 
     def __str__(self) -> str:
@@ -146,6 +149,6 @@ def _open(bucket: str, endpoint: str | None, region: str | None) -> tuple[fs.Fil
 def _reaching(location: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, ImportError, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or error
         raise StorageError(f"cannot use {location}: {cause}") from error

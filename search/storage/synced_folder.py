@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from qa_models.files.storage import write_whole
+from search.storage.background import repeating
 from search.storage.store import StorageError, Store
 
 PARALLEL = 8  # transfers
@@ -86,23 +87,13 @@ class SyncedFolder:
 
     @contextmanager
     def syncing(self) -> Iterator[None]:
-        """Every few seconds, and at the end. What fails is tried again the next time."""
-        done = threading.Event()
-
-        def follow() -> None:
-            ending = False
-            while not ending:
-                ending = done.wait(SYNC_SECONDS)
-                with suppress(StorageError):
-                    self.sync()
-
-        follower = threading.Thread(target=follow, daemon=True)
-        follower.start()
+        """Every few seconds, and at the end."""
         try:
-            yield
+            with repeating(self.sync, SYNC_SECONDS):
+                yield
         finally:
-            done.set()
-            follower.join()
+            with suppress(StorageError):  # a search that ends in order has synced by now
+                self.sync()
 
     def _upload(self, store: Store, name: str) -> None:
         time = (self.path / name).stat().st_mtime_ns

@@ -88,5 +88,5 @@ def _likeliest(words: Floats, longest: int) -> Ints:
     steps = np.arange(reach.max())
     lasts = np.minimum(firsts[:, None] + steps, len(end) - 1)
     products = np.where(steps < reach[firsts, None], start[firsts, None] * end[lasts], -1).ravel()
-    cells = np.argsort(-products, kind="stable")[:SPANS]
-    return np.stack([np.resize(x, SPANS) for x in (firsts[cells // len(steps)], lasts.take(cells))])
+    best = np.argsort(-products, kind="stable")[:SPANS]
+    return np.stack([np.resize(x, SPANS) for x in (firsts[best // len(steps)], lasts.take(best))])

@@ -29,8 +29,8 @@ class Refined(Independent):
         return (self.sides[..., None] + self.slots).flatten(2)
 
     def nll(self, span: Tensor) -> Tensor:
-        cells = (span * SLOTS + self.gold)[..., None]
-        return -self.marginals().gather(2, cells).sum(dim=(1, 2))
+        places = (span * SLOTS + self.gold)[..., None]
+        return -self.marginals().gather(2, places).sum(dim=(1, 2))
 
 
 class Edges(nn.Module):

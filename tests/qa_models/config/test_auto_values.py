@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_models.config.options.auto_values import Profile
+from qa_models.config.migration import recipes_of
+from qa_models.config.options.auto_values import IN_A_LONG_RUN, Profile
 from qa_models.config.recipes import PUBLISHED, recipe
 from qa_models.evaluation.evaluator import Evaluator
 from qa_models.evaluation.inference import predict
@@ -36,7 +37,7 @@ def test_the_rate_reaches_its_peak_and_the_average_covers_the_end(name, question
 def test_a_long_run_a_users_own_values_and_the_papers_recipes_stay_as_they_are():
     for name in ("fast", "pretrained"):
         since = {"passages": 8, "inner_edges": True}
-        earlier = recipe(name, edition=2).changed(since, where_apt=True)
+        earlier = recipes_of(2, {})[name].changed(since, where_apt=True)
         assert recipe(name).fitted_to(SQUAD) == earlier
     own = recipe("fast").changed({"batch_size": 64, "warmup_steps": 200, "unanswerable_weight": 2})
     own = own.changed({"longest_answer": 40})
@@ -52,7 +53,7 @@ def test_few_questions_are_learned_far_better_than_on_a_long_runs_schedule(corpu
         model = trained(Trainer(config, few)).average
         return evaluator.evaluate(predict(model, evaluator.inputs), 0).span_f1
 
-    assert span_f1(recipe("fast")) > span_f1(recipe("fast", edition=2)) + 20
+    assert span_f1(recipe("fast")) > span_f1(recipe("fast").changed(IN_A_LONG_RUN)) + 20
 
 
 def test_a_model_that_is_trained_further_gets_a_schedule_for_the_new_run(corpus, tmp_path):

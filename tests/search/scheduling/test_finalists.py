@@ -76,15 +76,15 @@ def test_finalists_fill_the_time_and_stay_within_it(seconds, most):
 
 
 def test_a_finalist_that_runs_slowly_shortens_the_later_ones(explored):
-    def next_cell():
+    def next_point():
         return next(finalists(explored, Clock(100, time.time()), questions=1000))
 
-    first = next_cell()
+    first = next_point()
     assert first["epochs"] == pytest.approx(8, rel=0.02)  # 85 s at 10 s an epoch, less a margin
     number = explored.add("final", first, explored.space.config(first), budget=8000)
     slow = explored.trials[1].progress.model_copy(update={"timed_questions": 50})
     explored.update(number, progress=slow)
-    second = next_cell()
+    second = next_point()
     assert second["epochs"] == pytest.approx(4, rel=0.02)
     assert len({explored.plan.seed, first["seed"], second["seed"]}) == 3
 

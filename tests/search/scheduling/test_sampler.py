@@ -38,7 +38,7 @@ def play(policy, run, status="completed", score=lambda config: 50, questions=100
     return record
 
 
-def test_the_base_comes_first_and_no_cell_comes_twice(run):
+def test_the_base_comes_first_and_no_point_comes_twice(run):
     policy = searching(run)
     while play(policy, run):
         pass
@@ -100,7 +100,7 @@ def test_unfinished_trials_go_on_before_new_ones_start(run):
     assert not play(second, run)
 
 
-def test_a_space_holds_only_valid_cells():
+def test_a_space_holds_only_valid_points():
     assert len(list(ablation_around(TINY).points())) == 756
     indivisible = ablation_around(TINY.changed({"attention_heads": 3}))
     assert {point["modeling_encoder"] for point in indivisible.points()} == {"lstm"}

@@ -35,7 +35,7 @@ def request(folder, text, *arguments, name="mine.yaml"):
     return request_of(make_parser("").parse_args(["--space", str(folder / name), *arguments]))
 
 
-def test_a_file_gives_the_cells_that_it_describes(tmp_path):
+def test_a_file_gives_the_points_that_it_describes(tmp_path):
     space = request(tmp_path, MINE).space_at(1)
     configs = [space.config(point) for point in space.points()]
     assert len(configs) == len(set(configs)) == 3 * 3  # Adadelta has no epsilon
@@ -161,3 +161,32 @@ def test_every_point_of_a_space_is_found_however_few_are_drawn():
 def test_a_range_of_rates_starts_from_the_one_that_the_base_trains_at():
     space = Space(TINY, {"learning_rate": Axis(min=1e-5, max=0.1, log=True)})
     assert space.known_good() == [{"learning_rate": 2e-3}]
+
+
+WORDS = "choices min max step log when dropout optimizer hidden_size adam fast 0 0.5 4 true none"
+YAML = st.recursive(
+    st.sampled_from(WORDS.split()),
+    lambda inner: (
+        st.lists(inner, max_size=3).map(lambda items: f"[{', '.join(items)}]")
+        | st.dictionaries(inner, inner, max_size=3).map(
+            lambda pairs: "{" + ", ".join(f"? {k}: {v}" for k, v in pairs.items()) + "}"
+        )
+    ),
+    max_leaves=5,
+)
+PLACES = [
+    *("vary: X", "compare: X", "vary: {dropout: X}", "vary: {dropout: {min: X, max: 0.5}}"),
+    "vary: {dropout: {choices: [0], when: X}}",
+    *(f"vary: {{dropout: [0]}}\n{key}: X" for key in ("set", "first", "base", "finalists")),
+]
+
+
+@pytest.mark.parametrize("place", PLACES)
+@given(YAML)
+def test_any_yaml_is_a_space_or_gets_an_error_that_names_the_file(tmp_path_factory, place, text):
+    try:
+        found = definition_of(tmp_path_factory.getbasetemp(), place.replace("X", text))
+    except InputError as error:
+        assert "mine.yaml" in str(error)
+    else:
+        assert found.vary or found.compare

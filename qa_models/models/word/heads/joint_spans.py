@@ -19,21 +19,21 @@ from qa_models.runtime.linear import Linear
 class Joint:
     """A probability for every span that decoding can return."""
 
-    cells: Tensor  # [B, C, K], the log-probability of the span from c to c + k
+    spans: Tensor  # [B, C, K], the log-probability of the span from c to c + k
 
     def marginals(self) -> Tensor:
-        _, length, lengths = self.cells.shape
+        _, length, lengths = self.spans.shape
         # Read back with one column fewer, row k has moved k to the right: it is indexed by end.
-        rows = F.pad(self.cells.mT, (0, lengths), value=IMPOSSIBLE).flatten(1)
+        rows = F.pad(self.spans.mT, (0, lengths), value=IMPOSSIBLE).flatten(1)
         by_end = rows[:, :-lengths].unflatten(1, (lengths, -1))[..., :length]  # [B, K, C]
-        return torch.stack([self.cells.logsumexp(dim=2), by_end.logsumexp(dim=1)], dim=1)
+        return torch.stack([self.spans.logsumexp(dim=2), by_end.logsumexp(dim=1)], dim=1)
 
     def nll(self, span: Tensor) -> Tensor:
-        """An answer too long for any cell is taught as its first K tokens."""
+        """An answer that is too long is taught as its first K tokens."""
         first, last = span.unbind(1)
-        lengths = self.cells.shape[2]
-        cell = first * lengths + (last - first).clamp(max=lengths - 1)
-        return -self.cells.flatten(1).gather(1, cell[:, None])[:, 0]
+        lengths = self.spans.shape[2]
+        place = first * lengths + (last - first).clamp(max=lengths - 1)
+        return -self.spans.flatten(1).gather(1, place[:, None])[:, 0]
 
     def inside(self) -> Tensor:
         start, end = self.marginals()[..., 1:].exp().unbind(1)

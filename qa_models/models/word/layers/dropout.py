@@ -21,17 +21,17 @@ class Dropout(nn.Module):
         if not self.training or not self.probability:
             return x
         if self.per_sequence and x.dim() == 3:
-            return x * self._mask(x[:, :1])
-        return x * self._mask(x)
+            return x * self._dropped(x.new_ones(len(x), 1, x.shape[2]))
+        return self._dropped(x)
 
-    def _mask(self, like: Tensor) -> Tensor:
-        """A CPU takes it from a long one that was drawn once, at a random offset."""
-        if not like.is_cpu:
-            return F.dropout(torch.ones_like(like), self.probability)
-        size, offset = like.numel(), int(torch.randint(_OFFSETS, ()))
+    def _dropped(self, x: Tensor) -> Tensor:
+        """A CPU takes the mask from a long one that was drawn once, at a random offset."""
+        if not x.is_cpu:
+            return F.dropout(x, self.probability)
+        size, offset = x.numel(), int(torch.randint(_OFFSETS, ()))
         room = max(_OFFSETS, 2 ** size.bit_length())
-        drawn = _long_mask(_OFFSETS + room, self.probability, like.dtype)
-        return drawn[offset : offset + size].view(like.shape)
+        drawn = _long_mask(_OFFSETS + room, self.probability, x.dtype)
+        return x * drawn[offset : offset + size].view(x.shape)
 
 
 @lru_cache(maxsize=12)
