@@ -62,10 +62,13 @@ class SelfAttention(nn.Module):
         size = inputs.shape[-1]
         if spare := -size % 8:  # a GPU's fused kernel takes only such sizes
             inputs = F.pad(inputs, (0, spare))
-        query, key, value = inputs.permute(2, 0, 3, 1, 4)
-        attended = F.scaled_dot_product_attention(
-            query, key, value, mask[:, None, None], scale=size**-0.5
-        )
+        if inputs.is_cpu and inputs.requires_grad:
+            inputs = inputs.float()  # in bfloat16, a CPU's fused kernel is slow backwards
+        with torch.autocast("cpu", enabled=False):
+            query, key, value = inputs.permute(2, 0, 3, 1, 4)
+            attended = F.scaled_dot_product_attention(
+                query, key, value, mask[:, None, None], scale=size**-0.5
+            )
         return self.output(attended[..., :size].transpose(1, 2).flatten(2))
 
 

@@ -16,13 +16,14 @@ from qa_models.data.batches.ordering import word_ids
 from qa_models.models.word.batches import make_batch
 from qa_models.models.word.embedding.matching import match_features, sentence_features
 from qa_models.models.word.embedding.overlap import Overlap
+from qa_models.models.word.encoders import recurrent
 from qa_models.models.word.encoders.recurrent import BiLSTM
 from qa_models.models.word.layers import dropout
 from qa_models.models.word.layers.dropout import Dropout
 from qa_models.models.word.layers.normalization import LayerNorm
 from qa_models.models.word.model import Reader
 from qa_models.runtime.linear import Linear
-from tests.support import corpus_of, entry
+from tests.support import corpus_of, entry, shrunk
 
 
 @pytest.fixture(autouse=True)
@@ -149,3 +150,18 @@ def test_normalisation_has_true_gradients_in_bfloat16():
         return norm.weight.grad, norm.bias.grad
 
     torch.testing.assert_close(gradients(torch.bfloat16), gradients(torch.float32))
+
+
+@pytest.mark.parametrize("name", ["fast", "bidaf-char-conv", "qanet-modified-2"])
+def test_a_processor_with_bfloat16_finds_nearly_the_gradients_of_float32(corpus, name, monkeypatch):
+    monkeypatch.setattr(recurrent, "has_bfloat16", lambda device: True)  # or torch emulates it
+    model = Reader(shrunk(name, dropout=0, character_dropout=0), corpus.vector_size)
+    batch = make_batch(corpus.vocabulary, corpus.train, np.arange(0, 48, 4))
+
+    def gradient(bfloat16):
+        with torch.autocast("cpu", enabled=bfloat16):
+            loss = model.spans(batch).nll(batch.span).mean()
+        return torch.cat([g.flatten() for g in torch.autograd.grad(loss, list(model.parameters()))])
+
+    exact = gradient(False)
+    assert 0 < (gradient(True) - exact).norm() < 0.15 * exact.norm()
