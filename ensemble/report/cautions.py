@@ -7,8 +7,16 @@ from ensemble.answering.members import TrainedModel
 from ensemble.selection.candidates import training_corpus
 from qa_models.data.corpus import Corpus, SplitName
 from qa_models.data.overlap import Overlap, overlaps
-from qa_models.training.plan import TRAINING_PLAN, BasePlan
+from qa_models.data.sources.origin import Origin
+from qa_models.files.storage import Stored
+from qa_models.training.plan import TRAINING_PLAN
 from search.runs.plan import PLAN
+
+
+class _Plan(Stored):
+    """Of a search or of `qa-train`."""
+
+    origin: Origin | None = None
 
 
 def overlap_of(members: Sequence[TrainedModel], corpus: Corpus) -> dict[SplitName, Overlap]:
@@ -18,7 +26,7 @@ def overlap_of(members: Sequence[TrainedModel], corpus: Corpus) -> dict[SplitNam
 
 
 def changed_data(run: Path) -> list[str]:
-    plans = (BasePlan.read(run / name) for name in (PLAN, TRAINING_PLAN) if (run / name).exists())
+    plans = (_Plan.read(run / name) for name in (PLAN, TRAINING_PLAN) if (run / name).exists())
     return [note for plan in plans if plan.origin for note in plan.origin.notes(run)]
 
 

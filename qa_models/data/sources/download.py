@@ -61,7 +61,7 @@ class _Bar:
         self.bars.reset(self.task)
 
     def close(self) -> None:
-        self.bars.remove_task(self.task)
+        self.bars.stop_task(self.task)
 
 
 def fetch(remote: Remote, folder: Path) -> Path:
