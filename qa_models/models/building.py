@@ -52,13 +52,12 @@ def size_of(config: Config, vector_size: int, start: Start | None) -> Size:
 
 
 def footprint(config: Config, start: Start | None) -> int:
-    """What a word costs in a step's memory, as the width of a four-layer LSTM that costs so."""
+    """What a word costs in a step's memory, as the width of four blocks that cost so."""
     if config.family == "pretrained":
         assert start is not None
         layers = start.layers - config.dropped_layers - config.frozen_layers
         return max(start.width // 2, layers * start.width // 8)
     stacks = config.stacks[:2] if config.layout == "bidaf" else config.stacks  # without the head
     widths = [stack.width or config.width for stack in stacks for _ in range(stack.layers)]
-    # oneDNN's workspace grows with an LSTM's inputs, which attention can make four times as wide.
-    wide = config.layout == "bidaf" and config.modeling_encoder == "lstm" and not config.residual
-    return max(config.width * (1 + wide), *widths, sum(widths) // 4)
+    recurrent = any(stack.kind == "lstm" for stack in stacks)  # oneDNN's workspace for it is large
+    return max(config.width * (1 + recurrent), *widths, sum(widths) // 4)
