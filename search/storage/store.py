@@ -79,6 +79,8 @@ class Store(BaseModel, frozen=True):
             for _ in range(MOST_READS):
                 with files.open_input_file(path) as file:
                     version, content = file.metadata(), file.read()
+                if not self.bucket:  # a folder's open file stays as it was
+                    return content
                 with files.open_input_file(path) as file:
                     if file.metadata() == version:
                         return content

@@ -1,1 +1,1 @@
-"""TrainedModel weights on disk: keeping them, finding them, and starting from them."""
+"""Trained weights on disk: keeping them, finding them, and starting from them."""
