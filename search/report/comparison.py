@@ -27,7 +27,7 @@ def comparison(run: Run) -> Table:
     for name in ("seeds", *ours, *theirs):
         scores.add_column(name, justify="right", overflow="fold")
 
-    for name in dict.fromkeys(run.plan.definition.compare):
+    for name in run.plan.definition.compare:
         published = PUBLISHED.get(name)
         records = [record for record in run.trials.values() if record.options["recipe"] == name]
         completed = [record for record in records if record.status == "completed"]

@@ -150,7 +150,7 @@ class _SpaceFile(Definition):
     base: _Recipe = "fast"
     set: _Options = Field(default_factory=dict)
     vary: dict[str, _AxisInFile] = Field(default_factory=dict, min_length=1)  # type: ignore[assignment]
-    first: tuple[_Options, ...] = Field((), max_length=MOST_CHOICES)
+    first: tuple[_Options, ...] = Field((), min_length=1, max_length=MOST_CHOICES)
     compare: tuple[_Recipe, ...] = Field((), min_length=1, max_length=MOST_CHOICES)
 
     @model_validator(mode="before")
@@ -167,6 +167,11 @@ class _SpaceFile(Definition):
     @classmethod
     def _with_their_names(cls, axes: Any) -> Any:
         return {name: (name, axes[name]) for name in axes} if isinstance(axes, dict) else axes
+
+    @field_validator("compare")
+    @classmethod
+    def _each_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(names))
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -51,6 +51,10 @@ def test_the_command_line_overrides_the_file(tmp_path):
     assert len(list(space.points())) == 3
 
 
+def test_a_recipe_that_is_listed_twice_counts_once(tmp_path):
+    assert definition_of(tmp_path, "compare: [fast, bidaf, fast]").compare == ("fast", "bidaf")
+
+
 def test_a_file_can_compare_recipes(tmp_path):
     space = request(tmp_path, "compare: [fast, bidaf]\nset: {dropout: 0.3}").space_at(1)
     assert [(c.characters, c.dropout) for c in space.configs()] == [(True, 0.3), (False, 0.3)]
@@ -114,6 +118,7 @@ def test_how_a_file_was_saved_makes_no_difference(tmp_path, saved):
         ("vary: {dropout: [{a: b}]}", "vary.dropout: dropout: expected a value"),
         ("vary: {dropout: [0]}\nfirst: [{dropout: x}]", r"first\[0\]: dropout: Input should"),
         ("vary: {dropout: [0]}\nfinalists: many", "finalists: Input should be a valid integer"),
+        ("vary: {dropout: [0]}\nfirst: []", "first: .* at least 1"),
         ("compare: [fast, bidfa]", r"compare\[1\]: unknown recipe"),
         ("vary: &a {dropout: *a}", "vary|recursive"),
         ("vary: " + "[" * 1500, "nested too deeply|line 1"),
