@@ -34,8 +34,10 @@ from search.execution import tuning
 from search.execution.compute.resources import Allocation
 from search.execution.worker import Report
 from search.runs.folder import RunFolder
+from search.runs.limits import Limits
 from search.runs.records import Run, TrialRecord
-from search.scheduling.sampler import Sampler
+from search.scheduling.budget import Situation
+from search.scheduling.policy import next_step
 from search.spaces.search_space import Space
 from search.storage.synced_folder import SyncedFolder
 
@@ -70,8 +72,8 @@ class Logical:
 
 def reporting(folder: Path, corpus: Path, trials: int) -> tuple[float, Path]:
     """Milliseconds a report, with so many trials at once and 20 reports a second."""
-    text = Report(progress=Progress(budget=BUDGET), out_of_time=False, place="").model_dump_json()
-    pause = trials / driver.REPORTS_A_SECOND
+    text = Report(progress=Progress(budget=BUDGET), status="running", place="").model_dump_json()
+    pause = trials / tuning.REPORTS_A_SECOND
 
     class StandIn(tune.Trainable):
         def step(self) -> dict[str, Any]:
@@ -108,7 +110,7 @@ def proposing(run: Run, ended: int, running: int) -> float:
     space, rng = run.space, random.Random(0)
     assert isinstance(space, Space)
     run.trials.clear()
-    for number in range(1, ended + running + 1):
+    for number in range(1, ended + running + 2):  # an odd number, so it is Optuna's turn
         point = next(space.near(space.known_good()[0], rng)) | {"dropout": rng.uniform(0, 0.5)}
         scores = dict.fromkeys(("em", "f1", "avna", "tuned_f1", "span_f1"), rng.uniform(50, 70))
         last = Evaluation(questions=BUDGET, epochs=1, nll=1, **scores)
@@ -116,13 +118,15 @@ def proposing(run: Run, ended: int, running: int) -> float:
             number=number,
             options=point,
             config=space.config(point),
-            status="completed" if number <= ended else "interrupted",
-            progress=Progress(budget=BUDGET, questions=BUDGET, evaluations=(last,)),
+            status="completed" if number <= ended else "running",
+            progress=Progress(
+                budget=BUDGET, questions=BUDGET, evaluations=(last,) * (number <= ended)
+            ),
         )
-    sampler, times = Sampler(space, seed=0), []
+    now, times = Situation(Limits(), 0, running + 1, BUDGET, 6000), []
     for _ in range(10):
         start = time.process_time()
-        sampler.propose(run.searched)
+        next_step(run, now)
         times.append(time.process_time() - start)
     return 1000 * statistics.median(times[-9:])
 

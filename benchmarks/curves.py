@@ -18,7 +18,7 @@ from qa_models.data.sources.opening import open_corpus
 from qa_models.evaluation.evaluator import Evaluator
 from qa_models.evaluation.inference import predict
 from qa_models.training.trainer import Trainer
-from search.scheduling.halving import rungs_for
+from search.scheduling.rungs import rungs_for
 from search.spaces.axes import Options
 from search.spaces.definition import read_definition
 from search.spaces.search_space import Space
@@ -34,7 +34,8 @@ def read_curves() -> list[dict[str, Any]]:
 
 def _curve(options: Options, corpus: Corpus, evaluator: Evaluator) -> dict[str, Any]:
     trainer, points = Trainer(SPACE.config(options), corpus), []
-    for milestone in [*rungs_for(SPACE, trainer.budget), trainer.budget]:
+    rungs = [rung.questions for rung in rungs_for(SPACE, trainer.budget)]
+    for milestone in [*rungs, trainer.budget // 2, trainer.budget]:
         start = time.process_time()
         while trainer.seen < milestone:
             trainer.step()

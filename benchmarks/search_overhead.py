@@ -59,14 +59,14 @@ def _windows(folder: Path) -> Iterator[list[str]]:
         stderr=subprocess.PIPE,
         text=True,
     ) as driver:
-        ended, before = 0, 0.0
+        begun, before = 0, 0.0
         for line in driver.stderr:
-            if re.match(r"trial \d+ (completed|stopped|diverged)", line):
-                ended += 1
-                if ended % WINDOW == 0:
+            if re.match(r"trial \d+ running at epoch 0.00;", line):
+                begun += 1
+                if begun % WINDOW == 0:
                     used, memory = sum(driver.cpu_times()[:2]), driver.memory_info().rss
                     each = f"{1000 * (used - before) / WINDOW:.0f}" if before else "start-up"
-                    yield [f"{ended - WINDOW + 1} to {ended}", each, f"{memory / 1e6:.0f}"]
+                    yield [f"{begun - WINDOW + 1} to {begun}", each, f"{memory / 1e6:.0f}"]
                     before = used
 
 

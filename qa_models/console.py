@@ -1,7 +1,9 @@
 """Messages, progress bars and tables. Results go to standard output, and the rest to error."""
 
 import sys
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from rich import box
@@ -10,12 +12,46 @@ from rich.progress import Progress
 from rich.table import Column, Table
 
 PLAIN = {"box": None, "collapse_padding": False}  # a table of one line for each row, and no rule
+HEARTBEAT_SECONDS = 45
 _UNWRAPPED = 10_000  # columns
 _LOOK: dict[str, Any] = {"box": box.SIMPLE_HEAD, "pad_edge": False, "collapse_padding": True}
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(f"{message}\n", end="", file=sys.stderr, flush=True)  # in one write, as threads share it
+
+
+_statuses: list[Callable[[], str]] = []
+
+
+@contextmanager
+def heartbeat(status: Callable[[], str]) -> Iterator[None]:
+    """Where standard error is no terminal, say the innermost block's `status` now and then. A
+    thread does it, as one evaluation can take minutes.
+    """
+    ended = threading.Event()
+
+    def beat() -> None:
+        while not ended.wait(HEARTBEAT_SECONDS):
+            say(_statuses[-1]())
+
+    thread = threading.Thread(target=beat, daemon=True)
+    _statuses.append(status)
+    if len(_statuses) == 1 and not sys.stderr.isatty():
+        thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        if thread.ident:
+            thread.join()
+        _statuses.pop()
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
 
 
 def console(**options: Any) -> Console:

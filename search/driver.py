@@ -1,4 +1,4 @@
-"""One start of a run: plan or reopen it, then carry out each of its phases."""
+"""One start of a run: plan or reopen it, then train what the policy asks for."""
 
 import time
 from functools import partial
@@ -13,24 +13,19 @@ from search.execution.compute.resources import Compute
 from search.execution.interrupt import Interrupt, Reason
 from search.execution.supervisor import Supervisor
 from search.execution.tuning import run_trials
-from search.execution.worker import STEP_SECONDS, PhaseSettings, cost_of
+from search.execution.worker import Setting, cost_of
 from search.execution.workspace import RunLocation
 from search.planning import Starts, largest_requirements, new_plan
 from search.report.terminal import live_view
 from search.report.writer import ReportWriter
 from search.runs.cleanup import remove_leftovers
 from search.runs.folder import RunFolder
-from search.runs.limits import Limits
+from search.runs.limits import Clock, Limits
 from search.runs.plan import PLAN, Request
 from search.runs.remote import share_corpus, share_start
-from search.scheduling.budget import Clock, Cost
-from search.scheduling.halving import dev_sample
-from search.scheduling.phases import phases
-from search.scheduling.policy import Policy
+from search.scheduling.budget import Cost, Situation
 from search.spaces.axes import Options
 from search.storage.synced_folder import SyncedFolder
-
-REPORTS_A_SECOND = 20  # from all trials together; on a large cluster, each reports less often
 
 
 def search(
@@ -67,27 +62,25 @@ def search(
             f"{compute.allocation}."
         )
         corpus, writer = corpus.kept_in(files.path), ReportWriter(run, clock)
+        setting = Setting(
+            location=location, starts=run.plan.starts, threads=compute.allocation.cpus
+        )
+
+        def situation() -> Situation:
+            sizes = len(corpus.train), len(corpus.dev)
+            return Situation(limits, clock.seconds, compute.slots(), *sizes)
+
         try:
-            with interrupt.catching_signals():
-                for policy, announcement, confirmation in phases(
-                    run, limits, clock, len(corpus.train), compute.slots
-                ):
-                    if interrupt.reason:
-                        break
-                    if confirmation:
-                        run.save_plan(confirmation=confirmation)
-                    if announcement:
-                        say(announcement)
-                    settings = _settings(run, policy, location, corpus, compute)
-                    with live_view(run) as view:
-                        supervisor = Supervisor(
-                            run,
-                            policy,
-                            interrupt,
-                            [writer, view],
-                            sure_of_workers=not compute.waits,
-                        )
-                        run_trials(supervisor, settings, compute, len(corpus.train), scratch)
+            with interrupt.catching_signals(), live_view(run, limits, clock) as view:
+                supervisor = Supervisor(
+                    run,
+                    clock,
+                    situation,
+                    interrupt,
+                    [writer, view],
+                    sure_of_workers=not compute.waits,
+                )
+                run_trials(supervisor, setting, compute, scratch)
         finally:
             run.mark_interrupted()
             writer.finish()
@@ -130,19 +123,3 @@ def _make_ready(run: RunFolder, request: Request, starts: Starts, limits: Limits
     remove_leftovers(run)
     run.mark_interrupted()
     run.files.sync()
-
-
-def _settings(
-    run: RunFolder, policy: Policy, location: RunLocation, corpus: Corpus, compute: Compute
-) -> PhaseSettings:
-    base = run.space.base
-    return PhaseSettings(
-        location=location,
-        starts=run.plan.starts,
-        rungs=policy.rungs,
-        sample=dev_sample(base, base.budget(len(corpus.train)), len(corpus.dev)),
-        sample_only=policy.is_short_search,
-        threads=compute.allocation.cpus,
-        deadline=policy.clock.deadline,
-        step_seconds=max(STEP_SECONDS, compute.slots() / REPORTS_A_SECOND),
-    )

@@ -119,7 +119,7 @@ def test_a_search_is_ensembled_again_and_extends(stored):
     run(command, "--data", folder / "corpus", "--out", folder, "--trials", 4)
     *kept, new = read_rows(folder / "trials.csv")
     assert all(old.items() <= row.items() for old, row in zip(before, kept, strict=True))
-    assert new["status"] in ("completed", "stopped")
+    assert new["status"] in ("completed", "paused")
     assert RunFolder(folder).plan.keep is None  # it was promised every checkpoint
     report = (folder / "report.html").read_text(encoding="utf-8")
     assert "Learning curves" in report

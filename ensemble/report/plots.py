@@ -6,7 +6,7 @@ from ensemble.selection.cross_fitting import CrossFit
 from ensemble.selection.greedy.threshold import THRESHOLDS
 from ensemble.selection.methods import Choices, Selection
 from qa_models.evaluation.evaluator import F1
-from search.report.html.drawing import BLUE, GREY, INK, canvas, styled, svg
+from search.report.html.drawing import BLUE, GREY, INK, canvas, styled, svg, within_100
 
 
 @styled
@@ -20,6 +20,7 @@ def score_against_size(choices: Choices, held_out: CrossFit | None) -> str:
             crossed = [held_out.scores_at_size(method, size)[:, F1].mean() for size in sizes]
             axes.plot(sizes, crossed, "o-", color=colour, label=f"{method}, cross-fitted")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    within_100(axes)
     figure.legend(loc="outside upper left", ncols=4)
     return svg(figure)
 
@@ -34,5 +35,6 @@ def threshold_curve(selection: Selection) -> str:
     axes.plot(near, em, color=GREY, label="EM")
     axes.plot(near, avna, "--", color=GREY, label="AvNA")
     axes.axvline(selection.threshold, color=INK, linestyle=":", label="submitted")
+    within_100(axes)
     figure.legend(loc="outside upper left", ncols=4)
     return svg(figure)

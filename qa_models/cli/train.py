@@ -17,7 +17,7 @@ from qa_models.cli.options import (
     with_settings,
 )
 from qa_models.config.recipes import RECIPES
-from qa_models.console import PLAIN, progress_bars, say, show, table
+from qa_models.console import PLAIN, duration, heartbeat, progress_bars, say, show, table
 from qa_models.files.storage import check_output_folder, locked
 from qa_models.training.plan import TRAINING_PLAN, TrainingPlan
 
@@ -48,6 +48,7 @@ def _list() -> int:
     return DONE
 
 
+@heartbeat(lambda: "Preparing, or scoring the model.")
 def _train(arguments: argparse.Namespace) -> int:
     given = settings(arguments)
     default = "pretrained" if start_named(given) else "fast"
@@ -128,7 +129,7 @@ def _follow(trial: "Trial") -> None:
     if trainer.start and trainer.start.record.answers_as(trainer.config):
         trial.evaluate_start()
     shown = 0
-    with progress_bars() as bars:
+    with progress_bars() as bars, heartbeat(lambda: _status(trial)):
         bar = bars.add_task("Training", total=trainer.budget, completed=trainer.seen)
         while not trial.progress.over:
             trial.advance(seconds=2)
@@ -139,3 +140,12 @@ def _follow(trial: "Trial") -> None:
                     f"tuned F1 {e.tuned_f1:.2f}, span F1 {e.span_f1:.2f}"
                 )
                 shown += 1
+
+
+def _status(trial: "Trial") -> str:
+    progress, epoch = trial.progress, len(trial.trainer.corpus.train)
+    done = f"At epoch {progress.questions / epoch:.2f} of {progress.budget / epoch:.3g}"
+    if not progress.speed:
+        return done
+    left = duration(progress.seconds_left(epoch))
+    return f"{done}, {progress.speed:,.0f} questions a second, about {left} left"

@@ -44,7 +44,8 @@ class Trainer:
         self.corpus, self.start = corpus, start
         self.device = best_device()
         self.bfloat16 = trains_in_bfloat16(config.precision, self.device)
-        self.budget = config.budget(len(corpus.train))
+        self.budget = self.end = config.budget(len(corpus.train))
+        self._anchor = 0, 0.0  # questions seen, and `share`, when the end was last moved
         self.steps = self.seen = self.pretraining_budget = 0
         self.micro_batch_tokens = 2**62  # the most at once, which falls if memory runs out
 
@@ -98,8 +99,20 @@ class Trainer:
             return learning_rate(self.phase.updater.config, self.steps, 0)
         config = self.config
         steps = (self.budget - self.pretraining_budget) / config.step_size
-        rate = learning_rate(config, self.task_steps, self.seen / self.budget, steps)
+        rate = learning_rate(config, self.task_steps, self.share, steps)
         return rate * self.model.rate_factor if config.sized_rate else rate
+
+    @property
+    def share(self) -> float:
+        """How much of the learning rate's schedule is behind it."""
+        seen, share = self._anchor
+        return share + (1 - share) * (self.seen - seen) / (self.end - seen)
+
+    def end_at(self, questions: int) -> None:
+        """Fit the rest of the schedule to this end, or to the budget if that comes first."""
+        end = min(self.budget, max(questions, self.seen + 1, self.pretraining_budget + 1))
+        if end != self.end:
+            self._anchor, self.end = (self.seen, self.share), end
 
     @property
     def task_steps(self) -> int:
@@ -113,7 +126,7 @@ class Trainer:
     def step(self) -> Tensor:
         """Learn from the next questions. The loss stays on the device, so nothing waits for it."""
         phase, pretraining = self.phase, self.pretraining
-        limit = self.pretraining_budget if pretraining else self.budget
+        limit = self.pretraining_budget if pretraining else self.end
         questions = phase.loader.questions(self.steps)[: limit - self.seen]
         if self.device.type == "cuda":
             phase.loader.prepare(self.steps + 1, self.micro_batch_tokens)
@@ -174,6 +187,7 @@ class Trainer:
         state = {
             "random.cpu": torch.get_rng_state(),
             "piece_tokens": torch.tensor(self.micro_batch_tokens),
+            "schedule": torch.tensor([self.end, *self._anchor], dtype=torch.float64),
             **self._stored_weights(),
         }
         for number, phase in self._phases.items():
@@ -194,6 +208,8 @@ class Trainer:
         if self.device.type == "cuda" and "random.cuda" in state:
             torch.cuda.set_rng_state(state["random.cuda"])
         self.steps, self.seen = state["position"].tolist()
+        end, seen, share = state.get("schedule", torch.tensor([self.budget, 0, 0])).tolist()
+        self.end, self._anchor = int(end), (int(seen), share)
 
     def _stored_weights(self) -> dict[str, Tensor]:
         weights = {f"learning.{name}": w for name, w in _learning(self._learning).items()}

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Collection
-from functools import partial
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ from qa_models.training.shared_pretraining import SharedPretraining
 from qa_models.training.trainer import Trainer
 
 SAVE_SECONDS = 60
+LEEWAY = 0.2  # of an evaluation's time, in case the last one is slow
 _SAVE_REST = 50  # times as long as the last save took, if that is longer
 _LOGGED = ("nll", "f1", "em", "avna", "tuned_f1", "span_f1", "score")
 
@@ -32,8 +33,8 @@ class Trial:
 
     Trials that are given one `shared` folder run each pretraining set-up once between them.
 
-    With a `sample`, a milestone is scored on so many dev questions, which leaves no checkpoint.
-    With `sample_only`, so is every evaluation.
+    `milestones` gives, by training questions, the dev questions to score there, or None for all.
+    `sample` gives that for the other evaluations. One on a sample leaves no checkpoint.
 
     A start that already answers can be evaluated first. It is then the checkpoint to beat.
     """
@@ -43,26 +44,22 @@ class Trial:
         config: Config,
         corpus: Corpus,
         folder: Path,
-        milestones: Collection[int] = (),
+        milestones: Mapping[int, int | None] | None = None,
         shared: Path | None = None,
         start: StartFile | None = None,
         sample: int | None = None,
-        *,
-        sample_only: bool = False,
     ) -> None:
         self.trainer = Trainer(config, corpus, start)
         self.shared = SharedPretraining(shared, self.trainer) if shared else None
         self.progress = Progress(budget=self.trainer.budget)
         self._folder = folder
-        evaluator = partial(
-            Evaluator, corpus, longest=self.trainer.config.in_effect("longest_answer")
+        longest = self.trainer.config.in_effect("longest_answer")
+        self._evaluator = cache(
+            lambda size: Evaluator(corpus, corpus.dev.sample(size) if size else None, longest)
         )
-        self._evaluator = evaluator()
-        self._sample_evaluator = evaluator(corpus.dev.sample(sample)) if sample else self._evaluator
-        self._sample_only, self._warm = sample_only, False
-        epochs = range(len(corpus.train), self.trainer.budget, len(corpus.train))
-        self._thorough = {*epochs, self.trainer.budget}
-        self._milestones = sorted({*milestones, *self._thorough})
+        self._milestones, self._sample = milestones or {}, sample
+        self._recent_speed: float | None = None
+        self._warm = False
         if (folder / STATE).exists():
             state = TensorFile(folder / STATE, "pt")
             self.progress = state.header(Progress)
@@ -81,7 +78,8 @@ class Trial:
         pretraining = trainer.pretraining
         if pretraining and self.shared and not self._must_pretrain(self.shared, seconds):
             return
-        milestone = next(m for m in self._milestones if m > trainer.seen)
+        planned = self._planned()
+        milestone = planned[0][0]
         timed_from = trainer.clock(), trainer.seen
         losses = [trainer.step()]
         if not self._warm:  # the first step sets up kernels and memory, and says nothing of speed
@@ -95,11 +93,11 @@ class Trial:
             losses.append(trainer.step())
 
         loss = torch.stack(losses).mean().item()
-        timed = trainer.seen - timed_from[1]
+        timed, took = trainer.seen - timed_from[1], trainer.clock() - timed_from[0]
+        self._recent_speed = timed / took if timed else self._recent_speed
         self._note(
             diverged=not math.isfinite(loss),
-            timed_seconds=self.progress.timed_seconds
-            + (trainer.clock() - timed_from[0] if timed else 0),
+            timed_seconds=self.progress.timed_seconds + (took if timed else 0),
             timed_questions=self.progress.timed_questions + timed,
         )
         if self.progress.diverged:
@@ -109,25 +107,49 @@ class Trial:
         phase = "pretraining" if pretraining else "train"
         self._log.add(trainer.seen, {f"{phase}/loss": loss, "train/learning_rate": trainer.rate})
         if trainer.seen >= milestone and not pretraining:
-            self.evaluate(quickly=not any(milestone <= m <= trainer.seen for m in self._thorough))
+            self._evaluate_on(*(sample for due, sample in planned if due <= trainer.seen))
         elif time.monotonic() > self._save_due:
             self.save()
 
-    def evaluate(self, *, quickly: bool = False) -> None:
+    def finish_within(self, seconds: float) -> None:
+        """Move the end of the schedule so that, at the latest speed, it and the evaluations take
+        so long. It never goes past the budget.
+        """
+        trainer = self.trainer
+        if self._recent_speed and not self.progress.over:
+            training = seconds - (len(self._planned()) + LEEWAY) * self.evaluation_seconds
+            trainer.end_at(int(min(trainer.budget, trainer.seen + training * self._recent_speed)))
+            end = trainer.end if trainer.end < trainer.budget else None
+            self.progress = self.progress.model_copy(update={"end": end})
+
+    def evaluate(self) -> None:
         """Score the averaged weights on dev, unless that is done, and keep them if the best yet."""
-        evaluator = self._sample_evaluator if quickly or self._sample_only else self._evaluator
-        # Until pretraining is over, the head has learned nothing.
-        known = max(
-            [self.trainer.pretraining_budget, *(e.questions for e in self._trained(evaluator))]
-        )
-        if not self.progress.diverged and self.trainer.seen > known:
-            self._evaluate(evaluator)
+        self._evaluate_on(self._sample)
+
+    def _planned(self) -> list[tuple[int, int | None]]:
+        """The evaluations to come, in order, each with its sample."""
+        trainer, epoch = self.trainer, len(self.trainer.corpus.train)
+        usual = [(due, self._sample) for due in (*range(epoch, trainer.end, epoch), trainer.end)]
+        planned = sorted([*self._milestones.items(), *usual], key=lambda each: each[0])
+        return [(due, sample) for due, sample in planned if trainer.seen < due <= trainer.end]
+
+    def _evaluate_on(self, *samples: int | None) -> None:
+        before = self.progress.evaluations
+        for evaluator in map(self._evaluator, samples):
+            # Until pretraining is over, the head has learned nothing.
+            known = [
+                self.trainer.pretraining_budget,
+                *(e.questions for e in self._trained(evaluator)),
+            ]
+            if not self.progress.diverged and self.trainer.seen > max(known):
+                self._evaluate(evaluator)
+        if self.progress.evaluations != before or self.progress.diverged:
             self.save()
 
     def evaluate_start(self) -> None:
         """Evaluate it before any training, unless that has begun."""
         if not self.trainer.seen and not self.progress.evaluations:
-            self._evaluate(self._evaluator)
+            self._evaluate(self._evaluator(None))
 
     def _trained(self, evaluator: Evaluator) -> list[Evaluation]:
         """The evaluations by this evaluator, after some training."""
@@ -153,7 +175,7 @@ class Trial:
             )
             weights = {name: weight.numpy() for name, weight in trainer.learned().items()}
             Checkpoint(header, weights, probabilities).write(self._folder / CHECKPOINT)
-        if trainer.seen >= trainer.budget and not evaluation.sample:
+        if trainer.seen >= trainer.end and not evaluation.sample:
             evaluator.by_article(probabilities).write(self._folder / ARTICLES)
         self._log.add(trainer.seen, {f"dev/{name}": getattr(evaluation, name) for name in _LOGGED})
         self._note(
@@ -168,8 +190,8 @@ class Trial:
     @property
     def evaluation_seconds(self) -> float:
         """What an evaluation would take now, as far as is known."""
-        progress, questions = self.progress, len(self._evaluator.split)
-        share = len(self._sample_evaluator.split) / questions if self._sample_only else 1
+        progress, questions = self.progress, len(self.trainer.corpus.dev)
+        share = (self._sample or questions) / questions
         if progress.evaluation_seconds or not progress.speed:
             return share * progress.evaluation_seconds
         # It costs a third of training, but in float32 and on whole contexts.

@@ -11,6 +11,7 @@ from qa_models.config.options.fields import spelled
 from qa_models.data.corpus import Corpus
 from qa_models.models.start import StartFile
 from qa_models.training.step.requirements import Requirements
+from search.cli.estimate import estimate
 from search.execution.compute.resources import Compute
 from search.execution.timing import measure_cost
 from search.planning import Starts, largest_requirements, new_plan
@@ -18,16 +19,14 @@ from search.report.terminal import tally
 from search.runs.folder import RunFolder
 from search.runs.limits import Limits
 from search.runs.plan import Request
+from search.runs.records import Run
 from search.scheduling.budget import (
-    EXPLORATION_SHARE,
-    SEARCH_SHARE,
     Cost,
     Workload,
     search_budget,
-    wall_seconds,
 )
-from search.scheduling.finalists import fitted_epochs
-from search.scheduling.halving import expected_survivors, rungs_for
+from search.scheduling.halving import most_paused
+from search.scheduling.rungs import Rung, rungs_of
 from search.spaces.axes import Axis
 from search.spaces.search_space import Space
 
@@ -66,15 +65,16 @@ def preview(
     work = Workload.measured(plan, most, limits, lambda c: measure(c, starts)) if timed else None
     space = plan.space_at(epochs)
     questions = space.base.budget(len(corpus.train))
-    rungs = rungs_for(space, questions)
+    so_far = run or Run(plan)
+    rungs = rungs_of(so_far, questions, len(corpus.dev))
 
     yield "Plan"
     if run:
-        yield f"  Resumes {run.folder.name}. {tally(run)}. Costs are for the whole run."
+        yield f"  Resumes {run.folder.name}. {tally(run)}."
     yield f"  Budget: {epochs:g} epochs a trial, {questions:,} questions"
     if isinstance(space, Space):
         yield from _space(plan.space, space)
-        yield f"  ASHA's rungs are at {', '.join(f'{rung:,}' for rung in rungs) or 'no'} questions"
+        yield from map(_rung, rungs)
     else:
         yield f"  Recipes, on {limits.seeds} seeds each: {', '.join(space.recipes)}"
     yield from (f"  {start.record.describe(name)}" for name, start in starts.items())
@@ -82,62 +82,28 @@ def preview(
     yield f"  {compute}"
     yield f"  Trials: {allocation}, with up to {needs.memory / 1e9:.1f} GB of memory"
     keep = limits.keep or plan.keep
-    yield f"  Disk: {_disk(needs, starts, corpus, keep, allocation.slots)}"
+    unfinished = allocation.slots + len(rungs) * most_paused(allocation.slots, keep)
+    yield f"  Disk: {_disk(needs, starts, corpus, keep, unfinished)}"
 
-    yield "Cost"
+    yield "Cost of what is left" if run else "Cost"
     if work is None:
         yield "  Not timed, as that needs a worker." + " --time may shorten trials." * bool(fitted)
         return
-    first, slots = work.search[0], allocation.slots
-    full = first.of(epochs, len(rungs))
-    yield (
-        f"  First trial: {_time(full)}, at {len(corpus.train) / first.epoch:,.0f} questions a "
-        f"second and {_time(first.evaluation)} an evaluation"
-    )
-    if not isinstance(space, Space):
-        yield f"  All: {_time(wall_seconds([cost.of(epochs) for cost in work.search], slots))}"
-    elif limits.trials:
-        trials = min(limits.trials, _size(space) or limits.trials)
-        going, spent, done = float(trials), 0.0, 0
-        for rung in [*rungs, questions]:
-            evaluation = first.evaluation * (first.sampled if rung < questions else 1)
-            spent += going * ((rung - done) / len(corpus.train) * first.epoch + evaluation)
-            going, done = expected_survivors(going), rung
-        yield (
-            f"  {trials} trials at that speed: about {_time(max(full, spent / slots))}, or "
-            f"{_time(wall_seconds(trials * [full], slots))} if ASHA stopped none"
-        )
-    if plan.definition.finalists:
-        yield f"  {_finals(plan, work.whole, limits.seconds, slots)}"
-    if work.confirm:
-        seconds = wall_seconds([cost.of(epochs) for cost in work.confirm], slots)
-        yield f"  --confirm, if the first trial wins: {len(work.confirm)} trials, {_time(seconds)}"
-    if limits.seconds:
-        part = f", and the search after {_time(SEARCH_SHARE * limits.seconds)}"
-        yield f"  --time ends the run after {_time(limits.seconds)}{part if work.confirm else ''}"
+    yield from estimate(so_far, work, rungs, limits, allocation.slots, corpus)
 
 
-def _finals(request: Request, cost: Cost, seconds: float | None, slots: int) -> str:
-    count, epochs = request.definition.finalists, request.requested.epochs
-    if seconds:
-        seconds *= 1 - EXPLORATION_SHARE
-        epochs = fitted_epochs(cost, epochs, seconds)
-        count = slots * max(1, round(seconds / cost.of(epochs)))
-    total = wall_seconds(count * [cost.of(epochs)], slots)
-    return f"Then {count} finalists of {epochs:g} epochs at that speed: {_time(total)}"
+def _rung(rung: Rung) -> str:
+    scored = f"{rung.sample:,} dev questions" if rung.sample else "all of dev"
+    return f"  Rung at {rung.questions:,} questions, on {scored}: 1 in {rung.reduction} goes on"
 
 
 def _space(name: str, space: Space) -> Iterator[str]:
-    size = _size(space)
+    size = space.size
     yield f"  Space: {name}, {f'{size:,}' if size else 'very many'} configurations"
     for option, axis in space.axes.items():
         yield f"    {option}: {_values(axis)}"
     for point in space.known_good():
         yield f"  Tried first: {listed(space.config(point).differences(space.base)) or 'the base'}"
-
-
-def _size(space: Space) -> int | None:
-    return len(set(map(space.canonical_form, space.points()))) if space.can_be_listed else None
 
 
 def _values(axis: Axis) -> str:
@@ -148,16 +114,12 @@ def _values(axis: Axis) -> str:
     return text
 
 
-def _disk(needs: Requirements, starts: Starts, corpus: Corpus, keep: int | None, slots: int) -> str:
+def _disk(
+    needs: Requirements, starts: Starts, corpus: Corpus, keep: int | None, unfinished: int
+) -> str:
     if keep is None:
         return f"{needs.checkpoint / 1e6:,.0f} MB a trial, all kept"
     files = [*corpus.folder.iterdir(), *(start.path for start in starts.values())]
     total = sum(path.stat().st_size for path in files)
-    total += keep * needs.checkpoint + slots * (needs.checkpoint + needs.state)
-    return f"up to about {total / 1e6:,.0f} MB, with {keep} checkpoints"
-
-
-def _time(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+    total += keep * needs.checkpoint + unfinished * (needs.checkpoint + needs.state)
+    return f"up to about {total / 1e6:,.0f} MB, with {keep} checkpoints and {unfinished} states"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from qa_models.cli.command import DONE, FAILED, INTERRUPTED, run
 from qa_models.cli.options import invocation, open_data, output_folder, same_command
-from qa_models.console import say, show
+from qa_models.console import heartbeat, say, show
 from qa_models.errors import is_disk_full
 from qa_models.files.storage import check_output_folder, locked
 from search.cli.arguments import make_parser
@@ -30,6 +30,7 @@ def main() -> None:
     run(make_parser(__doc__), _search)
 
 
+@heartbeat(lambda: "Preparing, or writing the report.")
 def _search(arguments: argparse.Namespace) -> int:
     resumed = arguments.out and not arguments.storage and (arguments.out / PLAN).exists()
     request = request_of(arguments, Plan.read(arguments.out / PLAN) if resumed else None)

@@ -1,8 +1,8 @@
 """Keeps the records current while Tune runs, and decides what a failure calls for."""
 
 import re
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,10 +10,12 @@ from ray.tune import Callback
 from ray.tune.experiment import Trial
 
 from search.execution.interrupt import Interrupt
-from search.execution.worker import DISK_FULL, RAISED, Report
+from search.execution.worker import DISK_FULL, RAISED, Orders, Report
 from search.runs.folder import RunFolder
-from search.runs.records import Status, TrialRecord
-from search.scheduling.policy import Policy
+from search.runs.limits import Clock
+from search.runs.records import TrialRecord
+from search.scheduling.budget import Situation
+from search.scheduling.policy import surplus
 
 MOST_RETRIES = 3
 MOST_FAILURES_OF_ONE_CAUSE, MOST_FAILURES = 3, 10  # with no sound trial between them
@@ -31,30 +33,35 @@ class Supervisor(Callback):
     def __init__(
         self,
         run: RunFolder,
-        policy: Policy,
+        clock: Clock,
+        situation: Callable[[], Situation],
         interrupt: Interrupt,
         observers: Sequence[Observer] = (),
         *,
         sure_of_workers: bool = False,
     ) -> None:
-        self.run, self.policy, self.interrupt = run, policy, interrupt
+        self.run, self.clock, self.interrupt = run, clock, interrupt
+        self._situation, self._given_up = situation, set[int]()
         self._observers, self._sure_of_workers = observers, sure_of_workers
         self._causes: list[str] = []
         # These are tried again in a row, so their failing says nothing about new trials.
         self._failed_before = {n for n, r in self.run.trials.items() if r.status == "failed"}
+
+    def now(self) -> Situation:
+        return replace(self._situation(), given_up=frozenset(self._given_up))
 
     def on_step_end(self, iteration: int, trials: list[Trial], **_: Any) -> None:
         for observer in self._observers:
             observer.tick()
         if self.run.files.lost.is_set():
             self.interrupt.reason = "lost storage"
-        if (deadline := self.policy.clock.deadline) and time.time() > deadline:
+        if self.clock.is_overdue:
             self.interrupt.overdue = not any(map(self._is_awaited, trials))
 
     def _is_awaited(self, trial: Trial) -> bool:
         """After the deadline. A cluster may never give a waiting trial its worker."""
         waiting = trial.status == Trial.PENDING and self._sure_of_workers
-        return trial.status == Trial.RUNNING or (waiting and trial.config["indispensable"])
+        return trial.status == Trial.RUNNING or (waiting and Orders.of(trial.config).indispensable)
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
         self._changed(trial.config["number"])
@@ -67,15 +74,21 @@ class Supervisor(Callback):
         self.run.update(
             before.number,
             progress=report.progress,
-            status=_status(report, ended=result["done"]),
+            status=report.status,
             deaths=0 if further else before.deaths,
             places=before.places
             if before.places[-1:] == (report.place,)
             else (*before.places, report.place),
         )
-        if self.run.trials[before.number].finished:
-            self._causes.clear()
         self._changed(before.number)
+        if report.status == "interrupted":
+            self._given_up.add(before.number)
+        elif report.status != "running":
+            self._causes.clear()
+        if report.status == "paused":
+            for record in surplus(self.run, self.now().slots):
+                self.run.update(record.number, status="stopped")
+                self._changed(record.number)
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
         record = self.run.trials[trial.config["number"]]
@@ -89,16 +102,15 @@ class Supervisor(Callback):
             pass  # a signal to the whole process group reaches the workers too
         elif _LOST_NODE in error:  # as spot machines go, through no fault of the trial's
             self.run.update(record.number, status="interrupted")
-            self.policy.retry(record.number)
         elif record.deaths < MOST_RETRIES:
             self.run.update(record.number, status="interrupted", deaths=record.deaths + 1)
-            self.policy.retry(record.number)
         else:
             self._fail(record.number, f"{error}\nIts worker kept dying; is there enough memory?")
         self._changed(record.number)
 
     def _fail(self, number: int, error: str) -> None:
         self.run.update(number, status="failed", error=error, deaths=0)
+        self._given_up.add(number)
         if number in self._failed_before:
             return
         self._causes.append(re.sub(r"\d+", "", self.run.trials[number].cause))
@@ -109,14 +121,3 @@ class Supervisor(Callback):
     def _changed(self, number: int) -> None:
         for observer in self._observers:
             observer.changed(self.run.trials[number])
-
-
-def _status(report: Report, *, ended: bool) -> Status:
-    """Tune marks every ending alike, so the reason is worked out here."""
-    if report.progress.diverged:
-        return "diverged"
-    if report.progress.over:
-        return "completed"
-    if report.out_of_time:
-        return "interrupted"
-    return "stopped" if ended else "running"

@@ -11,7 +11,7 @@ from qa_models.evaluation.inference import predict
 from qa_models.models.start import StartFile
 from qa_models.training.trainer import Trainer
 from search.scheduling.budget import Cost
-from search.scheduling.halving import dev_sample
+from search.scheduling.rungs import dev_sample
 
 _WARMUP_SECONDS, _TIMED_SECONDS, _TIMED_QUESTIONS = 3, 4, 256
 
@@ -34,5 +34,5 @@ def measure_cost(config: Config, corpus: Corpus, start: StartFile | None) -> Cos
     sample, begun = inputs.only(dev.sample(size)), time.monotonic()
     predict(trainer.average, sample)
     share = float(sample.split.context_lengths.sum() / dev.context_lengths.sum())
-    sampled = (dev_sample(config, 0, len(dev)) or len(dev)) / len(dev)
+    sampled = (dev_sample(0, len(dev)) or len(dev)) / len(dev)
     return Cost(len(corpus.train) / speed, (time.monotonic() - begun) / share, sampled)

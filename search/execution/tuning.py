@@ -1,89 +1,86 @@
-"""One phase of a run as a Tune experiment, whose searcher and scheduler ask the policy."""
+"""A run as a Tune experiment. Each stretch of training that the policy asks for is a Tune trial."""
 
 import os
-from collections.abc import Callable
+import time
 from pathlib import Path
 from typing import Any
 
 from ray import tune
-from ray.tune.experiment import Trial
-from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
+from qa_models.console import say
 from search.execution.compute.resources import Compute
-from search.execution.interrupt import Interrupt
 from search.execution.supervisor import Supervisor
-from search.execution.worker import PhaseSettings, Report, TrialWorker
-from search.runs.records import Run
-from search.scheduling.policy import Job, Policy
+from search.execution.worker import STEP_SECONDS, Orders, Setting, TrialWorker
+from search.runs.plan import Confirmation
+from search.scheduling.budget import Situation
+from search.scheduling.policy import Job, next_step
+
+REPORTS_A_SECOND = 20  # from all trials together; on a large cluster, each reports less often
+_PATIENCE = 5  # seconds before the policy is asked again, if no stretch has ended meanwhile
 
 
 class PolicySearcher(Searcher):
-    """Records each trial that the policy starts. An epoch has so many `questions`."""
+    """Records each job that the policy gives, and hands it to Tune."""
 
-    def __init__(
-        self,
-        run: Run,
-        policy: Policy,
-        questions: int,
-        slots: Callable[[], int],
-        interrupt: Interrupt,
-    ) -> None:
+    def __init__(self, supervisor: Supervisor) -> None:
         super().__init__()
-        self._run, self._policy, self._questions = run, policy, questions
-        self._slots, self._interrupt = slots, interrupt
+        self._supervisor, self._run = supervisor, supervisor.run
         self._running: set[str] = set()  # Tune's trial ids
+        self._due = 0.0
 
     def suggest(self, trial_id: str) -> Any:
-        """None makes Tune wait, as it must for running trials, which may need a retry."""
-        run, policy = self._run, self._policy
-        if self._interrupt.reason or policy.is_out_of_time:
+        """None makes Tune wait, as it must for running trials, on which the rest may depend."""
+        supervisor = self._supervisor
+        if supervisor.interrupt.reason:
             return Searcher.FINISHED
-        if len(self._running) >= self._slots():
+        if time.monotonic() < self._due or len(self._running) >= (now := supervisor.now()).slots:
             return None
-        indispensable = policy.needs_a_trial
-        if (chosen := policy.next_trial()) is None:
+        while isinstance(step := next_step(self._run, now), Confirmation):
+            self._run.save_plan(confirmation=step)
+            say(f"Confirming trial {step.winner} and each change of it, on {step.seeds} seeds.")
+        if step is None:
+            self._due = time.monotonic() + _PATIENCE
             return None if self._running else Searcher.FINISHED
-        if isinstance(chosen, Job):
-            number = run.add(policy.purpose, *chosen, chosen.config.budget(self._questions))
-        else:
-            run.update(number := chosen.number, status="running", error=None)
+        if step.purpose == "final" and not self._run.finalists:
+            say("Training finalists.")
         self._running.add(trial_id)
-        record = run.trials[number]
-        return {
-            "number": number,
-            "config": record.config.model_dump_json(),
-            "evaluate_only": record.purpose == "start",
-            "deaths": record.deaths,
-            "indispensable": indispensable,
-            "evaluation_seconds": policy.evaluation_seconds(record),
-        }
+        orders = self._orders(step, now)
+        return {"number": orders.number, "orders": orders.model_dump_json()}
+
+    def _orders(self, job: Job, now: Situation) -> Orders:
+        if (number := job.number) is None:
+            budget = job.config.budget(now.train)
+            number = self._run.add(job.purpose, job.options, job.config, budget)
+        else:
+            self._run.update(number, status="running", error=None)
+        return Orders(
+            number=number,
+            config=job.config,
+            evaluate_only=job.purpose == "start",
+            milestones={rung.questions: rung.sample for rung in job.rungs},
+            pause_at=job.pause_at,
+            sample=job.sample,
+            deadline=job.deadline and self._supervisor.clock.origin + job.deadline,
+            follows_clock=job.purpose == "final",
+            indispensable=job.indispensable,
+            evaluation_seconds=job.evaluation_seconds,
+            deaths=self._run.trials[number].deaths,
+            step_seconds=max(STEP_SECONDS, now.slots / REPORTS_A_SECOND),
+        )
 
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
         self._running.remove(trial_id)
+        self._due = 0
 
     def save(self, checkpoint_path: str) -> None:
         """Tune's snapshot is never read: the records are enough."""
 
 
-class PolicyScheduler(FIFOScheduler):
-    def __init__(self, policy: Policy) -> None:
-        super().__init__()
-        self._policy = policy
-
-    def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
-        continues = self._policy.continues(trial.config["number"], Report.of(result).progress)
-        return self.CONTINUE if continues else self.STOP
-
-
-def run_trials(
-    supervisor: Supervisor, settings: PhaseSettings, compute: Compute, questions: int, scratch: Path
-) -> None:
-    """Until the supervisor's policy has no more, or its interrupt ends them."""
-    run, policy, interrupt = supervisor.run, supervisor.policy, supervisor.interrupt
-    interrupt.overdue = False
+def run_trials(supervisor: Supervisor, setting: Setting, compute: Compute, scratch: Path) -> None:
+    """Until the policy has no more, or the supervisor's interrupt ends them."""
     os.environ.update(
         RAY_AIR_NEW_OUTPUT="0",  # the new output prints a banner even at verbose=0
         TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
@@ -95,16 +92,14 @@ def run_trials(
     # Not Tuner, which pickles its arguments for a restore that we never ask for.
     tune.run(
         TrialWorker,
-        config={"settings": settings.model_dump_json()},
+        config={"setting": setting.model_dump_json()},
         resources_per_trial=tune.PlacementGroupFactory([compute.allocation.bundle]),
-        search_alg=PolicySearcher(run, policy, questions, compute.slots, interrupt),
-        scheduler=PolicyScheduler(policy),
+        search_alg=PolicySearcher(supervisor),
         num_samples=-1,
         reuse_actors=True,
-        stop=interrupt,
+        stop=supervisor.interrupt,
         callbacks=[supervisor],
         raise_on_failed_trial=False,
         storage_path=str(scratch / "tune"),
         verbose=0,
     )
-    run.mark_interrupted()

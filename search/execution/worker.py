@@ -1,6 +1,7 @@
 """What runs in Ray's worker processes."""
 
 import gc
+import math
 import os
 import time
 import traceback
@@ -19,34 +20,52 @@ from qa_models.data.corpus import Corpus
 from qa_models.errors import is_disk_full
 from qa_models.models.start import StartFile
 from qa_models.training.progress import STATE, Progress
-from qa_models.training.trial import Trial
+from qa_models.training.trial import LEEWAY, Trial
 from search.execution.timing import measure_cost
 from search.execution.workspace import RunLocation
 from search.runs.folder import PRETRAINING, trial_file
+from search.runs.records import Status
 from search.scheduling.budget import Cost
 
-STEP_SECONDS = 2  # the least between reports, which is also how soon a trial can be stopped
+STEP_SECONDS = 2  # the least between reports, which is also how soon Ctrl-C is heard
 # How the driver tells a trial's own errors from the death of its worker.
 RAISED, DISK_FULL = "The trial raised:", "The trial found the disk full."
 _LONG_CONTEXT = 400  # tokens
+_NEARLY_DONE = 0.8  # of a schedule
 
 
-class PhaseSettings(BaseModel):
-    """What every trial of one phase is told, besides its number and its configuration."""
+class Setting(BaseModel):
+    """What every worker of a run is told."""
 
     location: RunLocation
     starts: dict[str, Start] = {}
-    rungs: list[int]
-    sample: int | None = None  # as in `Trial`
-    sample_only: bool = False
     threads: int
-    deadline: float | None  # by time.time()
-    step_seconds: float
+
+
+class Orders(BaseModel):
+    """One stretch of one trial. Most of it is as in the policy's `Job`."""
+
+    number: int
+    config: Config
+    evaluate_only: bool = False
+    milestones: dict[int, int | None] = {}  # as in `Trial`
+    pause_at: int | None = None
+    sample: int | None = None
+    deadline: float | None = None  # by time.time()
+    follows_clock: bool = False  # its schedule shrinks to end by the deadline
+    indispensable: bool = False
+    evaluation_seconds: float = 0
+    deaths: int = 0
+    step_seconds: float = STEP_SECONDS
+
+    @classmethod
+    def of(cls, config: dict[str, Any]) -> Orders:
+        return cls.model_validate_json(config["orders"])
 
 
 class Report(BaseModel):
     progress: Progress
-    out_of_time: bool
+    status: Status
     place: str
 
     @classmethod
@@ -58,11 +77,11 @@ class TrialWorker(tune.Trainable):
     """Trains in short steps. It keeps its own checkpoints, so it asks Tune for none."""
 
     def setup(self, config: dict[str, Any]) -> None:
-        self._settings = PhaseSettings.model_validate_json(config["settings"])
-        self._job = config
+        self._setting = Setting.model_validate_json(config["setting"])
+        self._orders = Orders.of(config)
         self._trial: Trial | None = None
         self._held = ExitStack()
-        _claim(self._settings.threads)
+        _claim(self._setting.threads)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         """One process serves many trials, because importing torch takes seconds."""
@@ -78,8 +97,8 @@ class TrialWorker(tune.Trainable):
             saved, pretraining = trial.saved_questions, trial.trainer.pretraining
             if pretraining and trial.shared and not trial.shared.path.exists():
                 self._files.pull([f"{PRETRAINING}/{trial.shared.path.name}"])
-            out_of_time = self._advance(trial)
-            done = out_of_time or trial.progress.over
+            status = advance(trial, self._orders)
+            done = status != "running"
             if done or (saved, pretraining) != (trial.saved_questions, trial.trainer.pretraining):
                 self._share()
         except Exception as error:
@@ -91,7 +110,7 @@ class TrialWorker(tune.Trainable):
             self._trial = None
             self._held.close()
         place = " ".join([ray.util.get_node_ip_address(), *(f"GPU {n}" for n in ray.get_gpu_ids())])
-        report = Report(progress=trial.progress, out_of_time=out_of_time, place=place)
+        report = Report(progress=trial.progress, status=status, place=place)
         return {"report": report.model_dump_json(), "done": done}
 
     def cleanup(self) -> None:
@@ -101,53 +120,70 @@ class TrialWorker(tune.Trainable):
                 self._share()
 
     def _share(self) -> None:
-        self._files.push("**/*", last=[trial_file(self._job["number"], STATE)])
+        self._files.push("**/*", last=[trial_file(self._orders.number, STATE)])
 
     def _open(self) -> Trial:
-        told, config = self._settings, Config.model_validate_json(self._job["config"])
-        self._files = self._held.enter_context(told.location.workspace(self._job["number"]))
+        location, orders, config = self._setting.location, self._orders, self._orders.config
+        self._files = self._held.enter_context(location.workspace(orders.number))
         trial = Trial(
             config,
-            told.location.corpus(),
-            self._files.path / trial_file(self._job["number"]),
-            told.rungs,
+            location.corpus(),
+            self._files.path / trial_file(orders.number),
+            orders.milestones,
             self._files.path / PRETRAINING,
-            told.location.start(told.starts[config.start_from]) if config.start_from else None,
-            told.sample,
-            sample_only=told.sample_only,
+            location.start(self._setting.starts[config.start_from]) if config.start_from else None,
+            orders.sample,
         )
         if not trial.progress.evaluation_seconds:
-            expected = {"evaluation_seconds": self._job["evaluation_seconds"]}
+            expected = {"evaluation_seconds": orders.evaluation_seconds}
             trial.progress = trial.progress.model_copy(update=expected)
-        if (deaths := self._job["deaths"]) > 1:
+        if orders.deaths > 1:
             # Linux answers a lack of memory by killing, not with an error that could be caught.
-            smaller = config.in_effect("batch_size") * _LONG_CONTEXT // 4 ** (deaths - 1)
+            smaller = config.in_effect("batch_size") * _LONG_CONTEXT // 4 ** (orders.deaths - 1)
             trial.trainer.micro_batch_tokens = min(trial.trainer.micro_batch_tokens, smaller)
         return self._held.enter_context(closing(trial))
 
-    def _advance(self, trial: Trial) -> bool:
-        """Whether time has run out. Training ends early enough for one more evaluation.
 
-        It is better to be late than to lose the training, or to end a search with nothing.
-        """
-        if self._job["evaluate_only"]:
-            trial.evaluate_start()
-            trial.progress = trial.progress.model_copy(update={"budget": 0})
-            return False
-        deadline, progress = self._settings.deadline, trial.progress
-        left = float("inf") if deadline is None else deadline - time.time()
-        evaluation = trial.evaluation_seconds
-        if (spare := left - 1.2 * evaluation) > STEP_SECONDS:
-            step = self._settings.step_seconds if progress.speed else STEP_SECONDS
-            trial.advance(min(step, spare))
-            return False
-        if self._job["indispensable"] and not progress.questions:
-            trial.advance(STEP_SECONDS)
-            return False
+def advance(trial: Trial, orders: Orders) -> Status:
+    """One short step of a stretch, and what the trial is after it."""
+
+    def may_pause() -> bool:
+        return bool(orders.pause_at and trial.progress.at(orders.pause_at))
+
+    in_time = True
+    if orders.evaluate_only:
+        trial.evaluate_start()
+        trial.progress = trial.progress.model_copy(update={"budget": 0})
+    elif not may_pause():  # it may have, if its last report was lost
+        in_time = _train(trial, orders)
+    if trial.progress.over:
+        return "diverged" if trial.progress.diverged else "completed"
+    return "paused" if may_pause() else "running" if in_time else "interrupted"
+
+
+def _train(trial: Trial, orders: Orders) -> bool:
+    """Whether there was time. Training ends early enough for one more evaluation.
+
+    It is better to be late than to lose the training, or to end a search with nothing.
+    """
+    progress, evaluation = trial.progress, trial.evaluation_seconds
+    left = math.inf if orders.deadline is None else orders.deadline - time.time()
+    spare = left - (1 + LEEWAY) * evaluation
+    step = orders.step_seconds if progress.speed else STEP_SECONDS
+    # After a stall, a schedule that is far from its end is left whole for a longer time limit.
+    if orders.follows_clock and (spare > 0 or trial.trainer.share > _NEARLY_DONE):
+        trial.finish_within(left)
+        trial.advance(min(step, max(spare, 0) + 1))
+    elif spare > STEP_SECONDS:
+        trial.advance(min(step, spare))
+    elif orders.indispensable and not progress.questions:
+        trial.advance(STEP_SECONDS)
+    else:
         if left > evaluation or not progress.has_checkpoint:
             trial.evaluate()
         trial.save()
-        return True
+        return False
+    return True
 
 
 def cost_of(

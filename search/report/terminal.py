@@ -2,14 +2,17 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from rich.live import Live
 from rich.table import Table
 
 from qa_models.config import listed
-from qa_models.console import console, say, table
+from qa_models.console import console, duration, heartbeat, say, table
+from qa_models.evaluation.evaluator import Evaluation
+from search.runs.limits import Clock, Limits
 from search.runs.records import Run, TrialRecord, best_first
 from search.spaces.comparison import Comparison
 
@@ -19,16 +22,16 @@ _COLOURS = {"running": "cyan", "completed": "green", "diverged": "red", "failed"
 
 
 class _LiveTable:
-    def __init__(self, run: Run, live: Live) -> None:
-        self._run, self._live, self._stale, self._due = run, live, False, 0.0
+    def __init__(self, table: Callable[[], Table], live: Live) -> None:
+        self._table, self._live, self._due = table, live, 0.0
 
     def changed(self, record: TrialRecord) -> None:
-        self._stale = True
+        """It is redrawn anyway, for the time that is left."""
 
     def tick(self) -> None:
-        if self._stale and time.monotonic() > self._due:
-            self._live.update(leaderboard(self._run), refresh=True)
-            self._stale, self._due = False, time.monotonic() + 0.5
+        if time.monotonic() > self._due:
+            self._live.update(self._table(), refresh=True)
+            self._due = time.monotonic() + 1
 
 
 class _EventLog:
@@ -41,19 +44,35 @@ class _EventLog:
             say(_event(self._run, record))
 
     def tick(self) -> None:
-        """A log says nothing between events."""
+        """Between events, the heartbeat speaks."""
 
 
 @contextmanager
-def live_view(run: Run) -> Iterator[_LiveTable | _EventLog]:
+def live_view(run: Run, limits: Limits, clock: Clock) -> Iterator[_LiveTable | _EventLog]:
+    now = partial(standing, run, limits, clock)
     if (screen := console(stderr=True)).is_terminal:
         with Live(console=screen, auto_refresh=False, transient=True) as live:
-            yield _LiveTable(run, live)
+            yield _LiveTable(lambda: leaderboard(run, now()), live)
     else:
-        yield _EventLog(run)
+        with heartbeat(now):
+            yield _EventLog(run)
 
 
-def leaderboard(run: Run) -> Table:
+def standing(run: Run, limits: Limits, clock: Clock) -> str:
+    """The trials so far, what is left, and the best."""
+    records = list(run.trials.values())  # at once, as a log's heartbeat has a thread of its own
+    parts = [_tally(records, clock.seconds)]
+    if limits.trials:
+        parts.append(f"{sum(r.purpose == 'search' for r in records)} of {limits.trials} begun")
+    if clock.limit:
+        parts.append(f"{duration(max(0, clock.limit - clock.seconds))} left")
+    for record in best_first(r for r in records if r.purpose != "confirm")[:1]:
+        if best := record.progress.best:
+            parts.append(f"best so far: trial {record.number}, {_scores(run, best)}")
+    return "; ".join(parts)
+
+
+def leaderboard(run: Run, caption: str = "") -> Table:
     """The running trials and the best of the others, best first."""
     running = [record for record in run.trials.values() if record.status == "running"]
     others = best_first(record for record in run.contenders if record.status != "running")
@@ -61,7 +80,7 @@ def leaderboard(run: Run) -> Table:
     board = table(
         [],
         title=f"{run.dev.capitalize()} scores of each trial's best checkpoint",
-        caption=tally(run) + f". {SAMPLED}" * any(map(is_sampled, run.contenders)),
+        caption=(caption or tally(run)) + f". {SAMPLED}" * any(map(is_sampled, run.contenders)),
     )
     for name in ("trial", "status", "epochs", "score", "F1", "EM", "min"):
         board.add_column(name, justify="left" if name == "status" else "right", no_wrap=True)
@@ -89,9 +108,13 @@ def is_sampled(record: TrialRecord) -> bool:
 
 
 def tally(run: Run) -> str:
-    counts = Counter(record.status for record in run.trials.values())
+    return _tally(run.trials.values(), run.plan.seconds)
+
+
+def _tally(records: Iterable[TrialRecord], seconds: float) -> str:
+    counts = Counter(record.status for record in records)
     parts = ", ".join(f"{count} {status}" for status, count in counts.items())
-    return f"Trials after {run.plan.seconds / 60:.1f} min: {parts or 'none'}"
+    return f"Trials after {seconds / 60:.1f} min: {parts or 'none'}"
 
 
 def changes(run: Run, record: TrialRecord) -> str:
@@ -111,5 +134,9 @@ def _event(run: Run, record: TrialRecord) -> str:
     if not record.progress.evaluations:
         return f"{line}; changes to the base: {changes(run, record)}"
     last = record.progress.evaluations[-1]
-    scored = f"{run.dev} sample" if last.sample else run.dev
-    return f"{line}: {scored} score {last.score:.2f}, F1 {last.f1:.2f}, NLL {last.nll:.3f}"
+    return f"{line}: {_scores(run, last)}, NLL {last.nll:.3f}"
+
+
+def _scores(run: Run, evaluation: Evaluation) -> str:
+    scored = f"{run.dev} sample" if evaluation.sample else run.dev
+    return f"{scored} score {evaluation.score:.2f}, F1 {evaluation.f1:.2f}"

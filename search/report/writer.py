@@ -10,8 +10,8 @@ from search.report.optuna_study import write_journal
 from search.report.trials_csv import write_table
 from search.runs.cleanup import remove_old_checkpoints
 from search.runs.folder import SECTION_FILE, RunFolder
+from search.runs.limits import Clock
 from search.runs.records import TrialRecord
-from search.scheduling.budget import Clock
 
 # Each task grows with the run, so it rests this many times as long as it took.
 _REST = 100

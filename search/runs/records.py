@@ -1,6 +1,7 @@
 """A run's records. They are the truth, from which Tune and Optuna are rebuilt."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Literal
 
 from qa_models.config import Config
@@ -9,7 +10,7 @@ from qa_models.training.progress import Progress
 from search.runs.plan import Plan
 from search.spaces.axes import Options
 
-Status = Literal["running", "completed", "stopped", "diverged", "failed", "interrupted"]
+Status = Literal["running", "paused", "completed", "stopped", "diverged", "failed", "interrupted"]
 Purpose = Literal["start", "search", "final", "confirm"]
 
 
@@ -20,13 +21,14 @@ class TrialRecord(Stored):
     config: Config
     status: Status
     progress: Progress
+    began: datetime | None = None
     error: str | None = None
     deaths: int = 0  # of its worker, since the trial last reached an evaluation
     places: tuple[str, ...] = ()  # each node and GPU that it has run on, in order
 
     @property
     def finished(self) -> bool:
-        """Whether a resumed search leaves it alone."""
+        """Whether it will never train again."""
         return self.status in ("completed", "stopped", "diverged")
 
     @property
@@ -64,7 +66,7 @@ class Run:
 
     @property
     def searched(self) -> list[TrialRecord]:
-        """The trials that Optuna and ASHA know."""
+        """The trials that are proposed and promoted."""
         return self.for_purpose("search")
 
     @property
@@ -110,6 +112,7 @@ class Run:
             config=config,
             status="running",
             progress=Progress(budget=budget),
+            began=datetime.now(UTC),
         )
         self.record(record)
         return record.number

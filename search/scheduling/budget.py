@@ -1,16 +1,16 @@
 """The time that a run has, what trials cost, and so how long they may be."""
 
 import math
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Self
 
 from qa_models.config import Config
-from search.runs.limits import Limits
+from search.runs.limits import Limits, deadline_of
 from search.runs.plan import Request
-from search.scheduling.halving import rungs_for
+from search.runs.records import TrialRecord
+from search.scheduling.rungs import rungs_for
 from search.spaces.comparison import Comparison
 
 # Of a phase's time, for the trials that it must finish: their training, and with evaluations.
@@ -21,29 +21,33 @@ EXPLORATION_SHARE = 0.1  # of --time and of the epochs, if finalists follow
 
 
 @dataclass(frozen=True)
-class Clock:
-    """`--time`, which counts every start of a run."""
+class Situation:
+    """What a decision depends on besides the records."""
 
-    limit: float | None
-    origin: float  # by time.time(), as if the run had never paused
+    limits: Limits
+    seconds: float  # spent, over every start of the run
+    slots: int  # trials that can train at once
+    train: int  # questions
+    dev: int
+    given_up: Set[int] = frozenset()  # trials that failed or ran out of time since this start
 
     @property
-    def seconds(self) -> float:
-        return time.time() - self.origin
+    def left(self) -> float:
+        """Until trials must have ended."""
+        return deadline_of(self.limits.seconds) - self.seconds if self.limits.seconds else math.inf
 
     def shortened(self, share: float) -> Self:
-        return replace(self, limit=self.limit and share * self.limit)
-
-    @property
-    def deadline(self) -> float | None:
-        """When trials must have ended, which leaves time to stop Ray and write the report."""
-        return self.limit and self.origin + self.limit - min(15, self.limit / 5)
+        seconds = self.limits.seconds
+        return replace(self, limits=replace(self.limits, seconds=seconds and share * seconds))
 
     def has_time_for_a_trial(self, evaluation: float = 0) -> bool:
         """`evaluation` is the seconds that its checkpoint would take."""
-        if self.limit is None or self.deadline is None:
-            return True
-        return time.time() < self.deadline - max(min(150, self.limit / 20), 2 * evaluation)
+        return self.left > max(min(150, (self.limits.seconds or 0) / 20), 2 * evaluation)
+
+    def unfinished(self, records: Iterable[TrialRecord]) -> list[TrialRecord]:
+        """Those that were cut off in mid-stretch, and are to go on."""
+        cut_off = (record for record in records if record.status in ("interrupted", "failed"))
+        return [record for record in cut_off if record.number not in self.given_up]
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,8 @@ class Workload:
         if points and limits.confirm:
             points += [point for _, point in space.one_factor_changes(points[0])]
         costs = measure([space.config(point) for point in points] or [space.base])
-        first = costs[0].on_a_sample() if request.definition.finalists else costs[0]
+        sampled = request.definition.finalists and space.base.family == "pretrained"
+        first = costs[0].on_a_sample() if sampled else costs[0]
         return cls([first], limits.confirm * costs, len(rungs_for(space, 10**6)), costs[0])
 
     def longest_epochs(self, most: float, seconds: float, slots: int) -> float:

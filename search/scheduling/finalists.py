@@ -1,36 +1,38 @@
 """After a short search, which models get a full schedule, and how long one, for an ensemble."""
 
 import math
-import time
-from collections.abc import Iterator
 from statistics import median
 
 from search.runs.records import Run, TrialRecord
-from search.scheduling.budget import Clock, Cost, epochs_within
+from search.scheduling.budget import Cost, Situation, epochs_within
+from search.scheduling.halving import handicap, prices
+from search.scheduling.rungs import curve_of, rungs_of
 from search.spaces.axes import Options
 
 MARGIN = 1.5  # of score. Seeds alone move a short trial's by about half of that.
-SAFETY = 0.95  # of a finalist's time, in case the machine slows down
+HEADROOM = 1.1  # the last finalists plan for so much more time than there is, and follow the clock
 SHORTEST = 3  # a finalist has at least 3 times the search's epochs, and a third of any other's
 
 
 def strong(run: Run) -> list[TrialRecord]:
     """Trials that got past the first rung, and were near the best at the furthest that they
-    reached. Those that went further come first. An encoder must beat the base clearly.
+    reached, for their price. Those that went further come first. An encoder must beat the base
+    clearly.
     """
-    sound = [r for r in run.searched if r.status != "diverged" and r.progress.evaluations]
-    evaluations = [e for record in sound for e in record.progress.evaluations]
+    sound = [r for r in run.searched if r.status != "diverged" and r.progress.best]
+    rungs, price = rungs_of(run), prices(sound)
+    curves = {r.number: curve_of(r, rungs) for r in sound}
+    top = max((score for curve in curves.values() for score in curve), default=0)
+    merits = {n: [s - handicap(price[n], top) for s in curve] for n, curve in curves.items()}
 
     def lag(record: TrialRecord) -> float:
-        last = record.progress.evaluations[-1]
-        rivals = (e for e in evaluations if math.isclose(e.questions, last.questions, rel_tol=0.2))
-        return max(e.score for e in rivals) - last.score
+        if not (own := merits[record.number]):
+            return math.inf
+        return max(m[len(own) - 1] for m in merits.values() if len(m) >= len(own)) - own[-1]
 
-    ranked = sorted(sound, key=lambda r: (-len(r.progress.evaluations), lag(r)))
+    ranked = sorted(sound, key=lambda r: (-len(merits[r.number]), lag(r)))
     near = [
-        r
-        for r in ranked
-        if (len(r.progress.evaluations) > 1 or r.progress.over) and lag(r) <= MARGIN
+        r for r in ranked if (len(merits[r.number]) > 1 or r.progress.over) and lag(r) <= MARGIN
     ]
     if sound and (base := sound[0]).config.family == "pretrained":
         # An encoder's short trial is too rough a measure to overrule the first, which is the base.
@@ -38,7 +40,7 @@ def strong(run: Run) -> list[TrialRecord]:
     return near or ranked[:1]
 
 
-def next_finalist(candidates: list[TrialRecord], chosen: list[Options]) -> TrialRecord:
+def most_different(candidates: list[TrialRecord], chosen: list[Options]) -> TrialRecord:
     """Of the least used, the one least like its nearest finalist; the first in a tie."""
 
     def merit(record: TrialRecord) -> tuple[int, int]:
@@ -51,33 +53,34 @@ def next_finalist(candidates: list[TrialRecord], chosen: list[Options]) -> Trial
 
 def fitted_epochs(cost: Cost, most: float, seconds: float) -> float:
     """The seconds are shared equally by the fewest trials of up to `most` epochs that fill them."""
-    rounds = math.ceil(SAFETY * seconds / cost.of(most))
-    return epochs_within(
-        seconds / rounds if rounds > 1 else SAFETY * seconds, cost.of, most, most / 1e5
-    )
+    rounds = math.ceil(seconds / HEADROOM / cost.of(most))
+    share = seconds / rounds if rounds > 1 else HEADROOM * seconds
+    return epochs_within(share, cost.of, most, most / 1e5)
 
 
-def finalists(run: Run, clock: Clock, questions: int) -> Iterator[Options]:
-    """Each is chosen as a place comes free, by the time that is then left. An epoch has so many
-    `questions`. Every finalist has a seed of its own.
-    """
-    candidates, most = strong(run), run.plan.requested.epochs
-    while candidates:
-        earlier = run.finalists
-        chosen = [_point(finalist) for finalist in earlier]
-        record, epochs = next_finalist(candidates, chosen), most
-        if clock.deadline:
-            cost = _cost(run, record, questions)
-            epochs = fitted_epochs(cost, most, clock.deadline - time.time())
-            longest = max((finalist.config.epochs for finalist in earlier), default=0)
-            if epochs < max(longest / SHORTEST, min(most / SHORTEST, SHORTEST * run.plan.epochs)):
-                if run.has_trained or earlier:
-                    return
-                epochs = max(epochs, run.plan.epochs)  # or there would be nothing to ensemble
-        yield record.options | {
-            "epochs": epochs,
-            "seed": run.plan.fresh_seeds(1 + len(earlier))[-1],
-        }
+def next_finalist(run: Run, now: Situation) -> Options | None:
+    """A point, with epochs for the time that is left and a seed of its own."""
+    earlier, most, candidates = run.finalists, run.plan.requested.epochs, strong(run)
+    if not candidates or (not now.limits.seconds and len(earlier) >= run.plan.definition.finalists):
+        return None
+    weak = _fell_short(earlier)
+    candidates = [record for record in candidates if record.options not in weak] or candidates
+    record, epochs = most_different(candidates, list(map(_point, earlier))), most
+    if now.limits.seconds:
+        epochs = fitted_epochs(_cost(run, record, now.train), most, now.left)
+        longest = max((finalist.config.epochs for finalist in earlier), default=0)
+        if epochs < max(longest / SHORTEST, min(most / SHORTEST, SHORTEST * run.plan.epochs)):
+            if run.has_trained or earlier:
+                return None
+            epochs = max(epochs, run.plan.epochs)  # or there would be nothing to ensemble
+    return record.options | {"epochs": epochs, "seed": run.plan.fresh_seeds(1 + len(earlier))[-1]}
+
+
+def _fell_short(finalists: list[TrialRecord]) -> list[Options]:
+    """The points that a full schedule has shown an ensemble would gain little from."""
+    ended = [(r, r.progress.best.score if r.progress.best else 0) for r in finalists if r.finished]
+    top = max((score for _, score in ended), default=0)
+    return [_point(r) for r, score in ended if r.status == "diverged" or score < top - MARGIN]
 
 
 def _point(record: TrialRecord) -> Options:

@@ -1,79 +1,107 @@
-"""Asynchronous successive halving (ASHA): where trials are compared, and which go on."""
+"""Asynchronous successive halving with promotion: which paused trial goes on, and when."""
 
 import math
 from collections.abc import Iterable
+from statistics import fmean, median
+from typing import NamedTuple
 
-import numpy as np
+from search.runs.records import TrialRecord
+from search.scheduling.rungs import Rung, scores_at
 
-from qa_models.config import Config
-from qa_models.evaluation.evaluator import Evaluation
-from qa_models.training.progress import Progress
-from search.runs.records import Run, TrialRecord
-from search.spaces.comparison import Comparison
-from search.spaces.search_space import Space
-
-REDUCTION = 3
-FIRST_RUNG_SHARE = 1 / 18  # so the rungs are at 1/18, 1/6 and 1/2 of the budget
-FIRST_ENCODER_RUNG = 2000  # questions; any sooner, the smaller encoder leads whatever comes later
-SMALLEST_SAMPLE = 500  # dev questions
+DOUBLING = 0.02  # of the best score; a model that is twice as dear must be so much better
+PAUSED_AT_A_RUNG = 6  # that keep their state, or as many as train at once, within --keep
 
 
-def rungs_for(space: Space | Comparison, budget: int) -> list[int]:
-    """In training questions. A trial that pretrains has time to learn the task before the first."""
-    if isinstance(space, Comparison):
-        return []
-    if space.base.family == "pretrained":
-        rung = math.ceil(budget / REDUCTION)
-        return [rung] if rung >= FIRST_ENCODER_RUNG else []
-    axis, usual = space.axes.get("pretraining_share"), space.base.pretraining_share
-    pretraining = max(float(share or 0) for share in axis.key_values(usual)) if axis else usual
-    rung = max(1, int(budget * max(FIRST_RUNG_SHARE, 2 * pretraining * space.may_pretrain())))
-    rungs = []
-    while rung < budget:
-        rungs.append(rung)
-        rung *= REDUCTION
-    return rungs
+class Entry(NamedTuple):
+    record: TrialRecord
+    scores: list[float]  # at the rungs that it has reached
+    price: float  # its seconds a question, over the median trial's
 
 
-def rungs_of(run: Run) -> list[int]:
-    """Those of its search, once that has begun."""
-    return rungs_for(run.space, run.searched[0].progress.budget) if run.searched else []
+def prices(records: Iterable[TrialRecord]) -> dict[int, float]:
+    speeds = {record.number: record.progress.speed for record in records}
+    usual = median([speed for speed in speeds.values() if speed] or [1])
+    return {number: usual / (speed or usual) for number, speed in speeds.items()}
 
 
-def dev_sample(config: Config, budget: int, dev: int) -> int | None:
-    """The dev questions that a rung is scored on, if not all. For an encoder, a question costs
-    about as much to evaluate as to train on.
-    """
-    size = max(SMALLEST_SAMPLE, budget // 8)
-    return size if config.family == "pretrained" and size <= dev // 2 else None
+def handicap(price: float, best: float) -> float:
+    """What a trial's price takes off its score, where trials score up to the `best`."""
+    return DOUBLING * abs(best) * math.log2(price)
 
 
-def at_rung(progress: Progress, rung: int) -> Evaluation | None:
-    return next((e for e in progress.evaluations if e.questions >= rung), None)
+def most_paused(slots: int, keep: int | None) -> int:
+    """At each rung."""
+    most = max(PAUSED_AT_A_RUNG, slots)
+    return min(most, keep or most)
 
 
-class Halving:
-    """A trial goes on if it is in the top third of those that reached a rung before it."""
+class Bracket:
+    """A search's trials, by the rungs that they have reached."""
 
-    def __init__(self, rungs: Iterable[int], earlier: Iterable[TrialRecord] = ()) -> None:
-        self._scores: dict[int, dict[int, float]] = {rung: {} for rung in rungs}  # then by trial
-        for record in earlier:
-            self.survives(record.number, record.progress)
+    def __init__(self, records: list[TrialRecord], rungs: list[Rung]) -> None:
+        price = prices(records)
+        self.rungs = rungs
+        self._entries = [Entry(r, scores_at(r.progress, rungs), price[r.number]) for r in records]
 
-    def survives(self, number: int, progress: Progress) -> bool:
-        """Enter the trial at each rung that it has newly reached."""
-        goes_on = True
-        for rung, scores in self._scores.items():
-            if number not in scores and (reached := at_rung(progress, rung)):
-                rivals = list(scores.values()) or [reached.score]
-                goes_on &= bool(reached.score >= np.percentile(rivals, (1 - 1 / REDUCTION) * 100))
-                scores[number] = reached.score
-        return goes_on
+    def promotion(self) -> TrialRecord | None:
+        """The best that waits at the highest rung which has earned a place. A rung earns one for
+        every few arrivals, and a dear trial takes as many places as it is dear.
+        """
+        for level in reversed(range(len(self.rungs))):
+            arrived = self._arrived(level)
+            if waiting := self._waiting(level):
+                usual = fmean(entry.price for entry in arrived)
+                taken = sum(max(1, e.price / usual) for e in arrived if _went_on(e, level))
+                if round(taken) < len(arrived) // self.rungs[level].reduction:
+                    return waiting[0]
+        return None
+
+    def closing_promotion(self) -> TrialRecord | None:
+        """Once no new trial will come, places are rounded up, so that one gets to the end."""
+        for level, rung in enumerate(self.rungs):
+            if any(e.record.status == "running" and len(e.scores) <= level for e in self._entries):
+                break
+            arrived, waiting = self._arrived(level), self._waiting(level)
+            if waiting and sum(_went_on(e, level) for e in arrived) < len(arrived) / rung.reduction:
+                return waiting[0]
+        return None
+
+    def leader(self) -> TrialRecord | None:
+        """The best paused trial. The first rung ranks them all, and each later one reorders those
+        that reached it among the places that they held.
+        """
+        order = [entry for entry in self._entries if entry.scores]
+        for level in range(len(self.rungs)):
+            better = iter(_ranked([entry for entry in order if len(entry.scores) > level], level))
+            order = [next(better) if len(entry.scores) > level else entry for entry in order]
+        return next((entry.record for entry in order if entry.record.status == "paused"), None)
+
+    def surplus(self, most: int) -> list[TrialRecord]:
+        """Paused trials with so many better ones before them that their states can go."""
+        levels = range(len(self.rungs))
+        return [r for level in levels for r in self._waiting(level)[most:]]
+
+    def _arrived(self, level: int) -> list[Entry]:
+        """A trial that diverged on its way to the first rung has lost there."""
+        return [
+            entry
+            for entry in self._entries
+            if len(entry.scores) > level or (not level and entry.record.status == "diverged")
+        ]
+
+    def _waiting(self, level: int) -> list[TrialRecord]:
+        paused = (entry for entry in self._entries if entry.record.status == "paused")
+        here = [entry for entry in paused if len(entry.scores) == level + 1]
+        return [entry.record for entry in _ranked(here, level)]
 
 
-def expected_survivors(arrivals: float) -> float:
-    """Of trials that reach a rung in random order. The first always goes on."""
-    return sum(
-        min(1, arrivals - earlier) * ((earlier - 1) / REDUCTION + 1) / (earlier + 1)
-        for earlier in range(1, int(arrivals) + 1)
-    ) + min(1, arrivals)
+def _ranked(entries: list[Entry], level: int) -> list[Entry]:
+    """The best first, for their price."""
+    best = max((entry.scores[level] for entry in entries), default=0)
+    return sorted(entries, key=lambda entry: handicap(entry.price, best) - entry.scores[level])
+
+
+def _went_on(entry: Entry, level: int) -> bool:
+    """One that diverged before the next rung gives its place back."""
+    idle = entry.record.status in ("paused", "stopped", "diverged")
+    return len(entry.scores) > level + 1 or not idle

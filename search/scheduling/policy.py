@@ -1,102 +1,192 @@
-"""What one phase of a run trains next, and when it stops a trial."""
+"""What a free worker does next: a pure function of the records, the space and the time left.
 
-from collections import deque
-from collections.abc import Iterable, Sequence
-from itertools import islice
-from typing import NamedTuple, Self
+A run is a comparison, or a search that its finalists or its ablation study may follow.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from qa_models.config import Config
-from qa_models.training.progress import Progress
-from search.runs.records import Purpose, Run, TrialRecord
-from search.scheduling.budget import Clock
-from search.scheduling.halving import Halving
+from search.runs.limits import deadline_of
+from search.runs.plan import Confirmation
+from search.runs.records import Purpose, Run, TrialRecord, best_first
+from search.scheduling.budget import EXPLORATION_SHARE, SEARCH_SHARE, Situation
+from search.scheduling.finalists import next_finalist
+from search.scheduling.halving import Bracket, most_paused
+from search.scheduling.rungs import Rung, dev_sample, rungs_of, scores_at
+from search.scheduling.sampler import propose
 from search.spaces.axes import Options
+from search.spaces.search_space import Space
+
+LAST_CALL = 1.15  # times the seconds that the leader needs to finish
+DEAREST_CALLED = 1.2  # times the first trial's seconds; a dearer leader is not called any sooner
 
 
-class Job(NamedTuple):
-    """A trial that is yet to be recorded."""
+@dataclass(frozen=True)
+class Job:
+    """One stretch of one trial's training."""
 
+    purpose: Purpose
     options: Options
     config: Config
-
-
-class Policy:
-    """Unfinished trials first, then the `jobs`, until the phase has `most` trials or time is up.
-
-    It reads the run's records and changes none, so it can be replayed on recorded curves.
-    """
-
-    def __init__(
-        self,
-        run: Run,
-        purpose: Purpose,
-        jobs: Iterable[Job],
-        clock: Clock,
-        most: int | None = None,
-        rungs: Sequence[int] = (),
-    ) -> None:
-        self.purpose, self.clock, self.rungs = purpose, clock, list(rungs)
-        self._run, earlier = run, run.for_purpose(purpose)
-        self._jobs = islice(jobs, None if most is None else max(0, most - len(earlier)))
-        self._halving = Halving(rungs, earlier)
-        starts = run.starts if purpose == "search" else []  # so that no core waits for them
-        self._waiting = deque(record.number for record in starts + earlier if not record.finished)
-        self._has_started = False
+    number: int | None = None  # of a trial that goes on
+    rungs: tuple[Rung, ...] = ()
+    pause_at: int | None = None  # a rung's questions; otherwise it trains to its end
+    sample: int | None = None  # of dev, if that will do for its other evaluations too
+    deadline: float | None = None  # in the run's seconds
+    indispensable: bool = False  # it trains however late, or the run would end with nothing
+    evaluation_seconds: float = 0  # as far as another trial has shown
 
     @classmethod
-    def for_each(
-        cls, run: Run, purpose: Purpose, jobs: Iterable[Job], clock: Clock, most: int | None = None
-    ) -> Self:
-        """Every job once, whatever the others score, and no earlier trial that is not one."""
-        wanted, tried = (
-            {job.config: job for job in jobs},
-            {r.config for r in run.for_purpose(purpose)},
-        )
-        policy = cls(
-            run, purpose, [j for j in wanted.values() if j.config not in tried], clock, most
-        )
-        policy._waiting = deque(n for n in policy._waiting if run.trials[n].config in wanted)
-        return policy
+    def of(cls, record: TrialRecord) -> Job:
+        return cls(record.purpose, record.options, record.config, record.number)
 
-    def next_trial(self) -> TrialRecord | Job | None:
-        """One to go on with, or a new one. After None, only `retry` can bring another."""
-        chosen = (
-            self._run.trials[self._waiting.popleft()] if self._waiting else next(self._jobs, None)
-        )
-        self._has_started |= isinstance(chosen, Job) or bool(chosen and chosen.purpose != "start")
-        return chosen
 
-    def retry(self, number: int) -> None:
-        self._waiting.append(number)
+def next_step(run: Run, now: Situation) -> Job | Confirmation | None:
+    """A job, or a study for the plan to record. None is to wait or, if nothing runs, to end."""
+    space, limits = run.space, now.limits
+    if not isinstance(space, Space):
+        jobs = [Job("search", point, space.config(point)) for point in space.points(limits.seeds)]
+        return _in_time(run, now, _next_of(run, now, "search", jobs, limits.trials))
+    # More time goes to a study that has begun, as more search could change its subject.
+    begun = run.plan.confirmation
+    extended = begun and limits.trials_given and (limits.trials or 0) > begun.trials
+    if extended or not (limits.confirm and begun):
+        job = _search(run, space, now)
+        if job or _is_running(run.for_purpose("start", "search")):
+            return job
+    if run.plan.definition.finalists:
+        return _in_time(run, now, _finalist(run, space, now))
+    if limits.confirm and (winner := winner_of(run)):
+        trials = max(limits.trials or 0, len(run.searched))
+        study = Confirmation(winner=winner.number, seeds=limits.confirm, trials=trials)
+        if study != begun:
+            return study
+        return _in_time(run, now, _next_of(run, now, "confirm", _study(run, space, winner, now)))
+    return None
 
-    def continues(self, number: int, progress: Progress) -> bool:
-        """Whether a running trial that has come so far goes on."""
-        return self._halving.survives(number, progress)
 
-    @property
-    def is_short_search(self) -> bool:
-        """Whether it only finds finalists, for which it needs scores and no checkpoint."""
-        return self.purpose == "search" and self._run.plan.definition.finalists > 0
+def surplus(run: Run, slots: int) -> list[TrialRecord]:
+    """The paused trials to stop for good, which bounds the states on disk."""
+    return Bracket(run.searched, rungs_of(run)).surplus(most_paused(slots, run.plan.keep))
 
-    @property
-    def needs_a_trial(self) -> bool:
-        """Whether the next must train however late it is, or the run would end with nothing."""
-        if self._has_started:
-            return False
-        if self.is_short_search:
-            return not any(record.progress.best for record in self._run.searched)
-        return not self._run.has_trained
 
-    @property
-    def is_out_of_time(self) -> bool:
-        if self.clock.limit is None or self.needs_a_trial:
-            return False
-        alike = (record.progress for record in self._run.for_purpose(self.purpose))
-        known = (progress.evaluation_seconds for progress in alike if progress.has_checkpoint)
-        return not self.clock.has_time_for_a_trial(min(known, default=0))
+def winner_of(run: Run) -> TrialRecord | None:
+    """The best trial that finished its schedule or, if none did, the best sound one."""
+    sound = best_first(r for r in run.searched if r.progress.best and r.status != "diverged")
+    return next((r for r in sound if r.status == "completed"), sound[0] if sound else None)
 
-    def evaluation_seconds(self, record: TrialRecord) -> float:
-        """A finalist's, going by its short trial, so that it keeps the right time in hand."""
-        earlier = self._run.searched if record.purpose == "final" else []
-        alike = (r for r in earlier if r.options.items() <= record.options.items())
-        return max((r.progress.evaluation_seconds for r in alike), default=0)
+
+def _search(run: Run, space: Space, now: Situation) -> Job | None:
+    budget = space.base.budget(now.train)
+    rungs, short = rungs_of(run, budget, now.dev), run.plan.definition.finalists > 0
+    own = now.shortened(SEARCH_SHARE) if now.limits.confirm else now
+    chosen: TrialRecord | Options | None
+    if unfinished := now.unfinished(run.starts + run.searched):
+        chosen, pauses = unfinished[0], True
+    else:
+        chosen, pauses = _by_halving(run, space, own, Bracket(run.searched, rungs))
+    if chosen is None:
+        return None
+    if isinstance(chosen, TrialRecord):
+        job, ahead = Job.of(chosen), rungs[len(scores_at(chosen.progress, rungs)) :]
+    else:
+        job, ahead = Job("search", chosen, space.config(chosen)), rungs
+    job = replace(
+        job, rungs=tuple(rungs), pause_at=ahead[0].questions if ahead and pauses else None
+    )
+    if short and job.purpose == "search" and space.base.family == "pretrained":
+        # Finalists need its score and no checkpoint, and an encoder is dear to evaluate.
+        job = replace(job, sample=rungs[0].sample if rungs else dev_sample(0, now.dev))
+    return _in_time(run, own, job)
+
+
+def _by_halving(
+    run: Run, space: Space, now: Situation, bracket: Bracket
+) -> tuple[TrialRecord | Options | None, bool]:
+    """A paused trial or a new point, and whether it pauses at the next rung."""
+    short, leader, limits = run.plan.definition.finalists > 0, bracket.leader(), now.limits
+    left = now.shortened(EXPLORATION_SHARE).left if short else now.left
+    if leader and left < math.inf:
+        needed = leader.progress.seconds_left(now.train)
+        first = next((r.progress for r in run.searched if r.progress.speed), leader.progress)
+        whole = first.model_copy(update={"questions": 0}).seconds_left(now.train)
+        called = min(needed, DEAREST_CALLED * whole)
+        if left < LAST_CALL * called and not (short and left < needed / 2):
+            return leader, False
+    if short and _explored_enough(run, left, now.slots):
+        return None, False
+    if promoted := bracket.promotion():
+        return promoted, True
+    if len(run.searched) >= (limits.trials or math.inf):
+        return bracket.closing_promotion(), True
+    if (point := propose(run, space, bracket.rungs)) is not None:
+        return point, True
+    # Every point has been tried, so time that is left can only go to the paused ones.
+    spare = limits.seconds and not limits.trials and not short
+    return (leader if spare else bracket.closing_promotion()), True
+
+
+def _explored_enough(run: Run, left: float, slots: int) -> bool:
+    """Nothing starts that would lie mostly past the short search's share of the time."""
+    begun = run.starts + run.searched
+    rested = (r.progress.seconds for r in begun if r.finished or r.status == "paused")
+    return (
+        left < min(rested, default=0) / 2
+        and len(begun) >= max(slots, 1 + len(run.starts))
+        and any(record.progress.best for record in begun)
+    )
+
+
+def _finalist(run: Run, space: Space, now: Situation) -> Job | None:
+    if unfinished := now.unfinished(run.finalists):
+        job = Job.of(unfinished[0])
+    elif point := next_finalist(run, now):
+        job = Job("final", point, space.config(point))
+    else:
+        return None
+    alike = (r.progress for r in run.searched if r.options.items() <= job.options.items())
+    return replace(job, evaluation_seconds=max((p.evaluation_seconds for p in alike), default=0))
+
+
+def _study(run: Run, space: Space, winner: TrialRecord, now: Situation) -> list[Job]:
+    changes = [point for _, point in space.one_factor_changes(winner.options)]
+    return [
+        Job("confirm", point, space.config(point | {"seed": seed}))
+        for seed in run.plan.fresh_seeds(now.limits.confirm)  # so one cut short has whole seeds
+        for point in (winner.options, *changes)
+    ]
+
+
+def _next_of(
+    run: Run, now: Situation, purpose: Purpose, jobs: list[Job], most: int | None = None
+) -> Job | None:
+    """Every job once, whatever the others score, and no earlier trial that is not one."""
+    earlier, wanted = run.for_purpose(purpose), {job.config for job in jobs}
+    if unfinished := now.unfinished(record for record in earlier if record.config in wanted):
+        return Job.of(unfinished[0])
+    tried, room = {record.config for record in earlier}, len(earlier) < (most or math.inf)
+    return next((job for job in jobs if room and job.config not in tried), None)
+
+
+def _in_time(run: Run, now: Situation, job: Job | None) -> Job | None:
+    """With its deadline, unless it is too late to start."""
+    if job is None or not (limit := now.limits.seconds):
+        return job
+    alike = run.for_purpose(job.purpose)
+    if job.purpose == "search" and run.plan.definition.finalists:
+        has_result = any(record.progress.best for record in alike)
+    else:
+        has_result = run.has_trained
+    others = (r.status == "running" or r.number in now.given_up for r in alike)
+    needed = not has_result and not any(others)
+    job = replace(job, deadline=deadline_of(limit), indispensable=needed)
+    evaluations = filter(None, (r.progress.evaluation_seconds for r in alike if not job.sample))
+    if now.has_time_for_a_trial(min(evaluations, default=0)):
+        return job
+    return replace(job, pause_at=None) if needed and (job.number or not alike) else None
+
+
+def _is_running(records: Iterable[TrialRecord]) -> bool:
+    return any(record.status == "running" for record in records)

@@ -12,6 +12,7 @@ from qa_models.config.options.fields import spelled
 Value = bool | int | float | str | None
 Options = dict[str, Value]
 MOST_CHOICES = 100
+PEAKEDNESS = 4  # of draws from a range; with the peak in its middle, 79% fall in the middle half
 
 
 def plain(value: object) -> Value:
@@ -89,6 +90,14 @@ class Axis(BaseModel):
     def sample(self, rng: random.Random) -> Value:
         return rng.choice(self.choices) if self.choices else self.nearest(self._at(rng.random()))
 
+    def sample_around(self, usual: Value, rng: random.Random) -> Value:
+        """In a range, values near `usual` are likelier, or near the middle if it lies outside."""
+        if self.choices:
+            return self.sample(rng)
+        peak = self.share_of(usual)
+        share = rng.betavariate(1 + PEAKEDNESS * peak, 1 + PEAKEDNESS * (1 - peak))
+        return self.nearest(self._at(share))
+
     def key_values(self, usual: Value) -> Sequence[Value]:
         """The values that stand for the axis in an ablation: of a range, its ends and `usual`."""
         return self.choices or [self.min, self.nearest(usual), self.max]
@@ -96,3 +105,10 @@ class Axis(BaseModel):
     def _at(self, share: float) -> float:
         low, high = self.bounds
         return low * (high / low) ** share if self.log else low + (high - low) * share
+
+    def share_of(self, value: Value) -> float:
+        """How far along the range it lies, from 0 to 1. Anything else is put in the middle."""
+        low, high = self.bounds
+        if not isinstance(value, int | float) or not low <= value <= high:
+            return 0.5
+        return math.log(value / low, high / low) if self.log else (value - low) / (high - low)

@@ -54,7 +54,14 @@ class Space:
 
     def canonical_form(self, point: Options) -> Hashable:
         """Equal for points that train the same model."""
-        return canonical_form(self.config(point), self.profile)
+        if (key := frozenset(point.items())) not in self._forms:
+            self._forms[key] = canonical_form(self.config(point), self.profile)
+        return self._forms[key]
+
+    @cached_property
+    def _forms(self) -> dict[Hashable, Hashable]:
+        """Each proposal asks again for those of all earlier trials."""
+        return {}
 
     def start_names(self) -> list[str]:
         axis = self.axes.get("start_from")
@@ -109,12 +116,22 @@ class Space:
             other = self._redrawn({name: point[name] for name in kept}, rng)
             if self.makes_sense(other):
                 yield other
-        if self.can_be_listed:
+        if self.has_at_most(MOST_LISTED):
             yield from self.points()
 
-    @property
-    def can_be_listed(self) -> bool:
-        return math.prod(axis.count for axis in self.axes.values()) <= MOST_LISTED
+    def has_at_most(self, points: int) -> bool:
+        """Going by its axes alone."""
+        return math.prod(axis.count for axis in self.axes.values()) <= points
+
+    @cached_property
+    def size(self) -> int | None:
+        """How many different models it holds, if it can be listed."""
+        listed = self.has_at_most(MOST_LISTED)
+        return (
+            len({canonical_form(self.config(p), self.profile) for p in self.points()})
+            if listed
+            else None
+        )
 
     def points(self) -> Iterator[Options]:
         """Every point that makes sense."""

@@ -91,4 +91,5 @@ def test_one_node_that_was_started_by_hand_needs_no_storage(head):
     head.run(f"{here}ray start --head --include-dashboard=false --disable-usage-stats")
     assert "whether they have GPUs" in head.run(f"{search} --storage ~", code=2)
     head.run(f"{search} --trials 2 --out ~/one")
-    assert [trial.finished for trial in RunFolder(head.home / "one").trials.values()] == [True] * 2
+    statuses = sorted(trial.status for trial in RunFolder(head.home / "one").trials.values())
+    assert statuses == ["completed", "paused"]

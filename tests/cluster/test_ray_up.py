@@ -90,7 +90,7 @@ def assert_went_on(run, before, folder):
     assert later
     assert min(later) > before.progress.evaluations[-1].questions >= first
     marks = [evaluation.questions for evaluation in record.progress.evaluations]
-    trial = Trial(record.config, Corpus(run.folder / "corpus"), folder, marks)
+    trial = Trial(record.config, Corpus(run.folder / "corpus"), folder, dict.fromkeys(marks))
     while trial.trainer.seen < marks[-1]:
         trial.advance(seconds=5)
     trial.close()
@@ -142,12 +142,12 @@ def test_a_search_waits_for_gpus_and_outlives_the_laptop_and_a_worker(cluster, t
     eventually(lambda: not records(cluster))
 
     run = from_bucket(cluster, "first")
-    assert [record.finished for record in run.trials.values()] == [True] * 6
+    statuses = [record.status for record in run.trials.values()]
+    assert (len(statuses), set(statuses) - {"stopped"}) == (6, {"completed", "paused"})
     moved = run.trials[before.number]
     assert set(moved.places) == ON_WORKERS
     assert_went_on(run, before, tmp_path)
-    assert len(list(run.folder.rglob(CHECKPOINT))) == 3
-    assert not list(run.folder.rglob(STATE))
+    assert len(list(run.folder.rglob(STATE))) == statuses.count("paused")
     assert "Leaderboard" in (run.folder / "report.html").read_text(encoding="utf-8")
     cache = cluster.workers[0].home / ".cache" / "spansearch"
     assert [path.parts[-3] for path in cache.rglob("corpus.json")] == ["fetched"]

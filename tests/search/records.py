@@ -1,16 +1,19 @@
 """Run folders that no training went into."""
 
+from dataclasses import replace
+
 from qa_models.training.progress import Progress
 from search.runs.folder import RunFolder
+from search.runs.limits import Limits
 from search.runs.plan import PLAN, Plan
-from search.runs.records import TrialRecord
-from search.scheduling.budget import Clock
-from search.scheduling.policy import Job
+from search.runs.records import Run, TrialRecord
+from search.scheduling.budget import Situation
+from search.scheduling.policy import next_step, surplus
 from search.spaces.definition import BUILT_IN, read_definition
 from search.spaces.search_space import Space
 from tests.support import TINY, evaluation
 
-BUDGET, NO_LIMIT = 180, Clock(None, 0)
+BUDGET = 180  # questions, and an epoch; the rungs are at 10 and 30
 
 
 def ablation_around(base):
@@ -35,12 +38,49 @@ def new_run(folder, space="ablation", base=TINY, **fields):
     return RunFolder(folder)
 
 
-def start_next(run, policy):
-    """The number of the trial that the policy starts, if it starts any."""
-    chosen = policy.next_trial()
-    if isinstance(chosen, Job):
-        return run.add(policy.purpose, *chosen, budget=100)
-    return chosen and chosen.number
+def situation(seconds=0, slots=1, given_up=(), time=None, **limits):
+    return Situation(Limits(seconds=time, **limits), seconds, slots, BUDGET, 100, set(given_up))
+
+
+def start_next(run, now=None):
+    """The job that the policy gives, if any, with its trial recorded as running."""
+    if (job := next_step(run, now or situation())) is None:
+        return None
+    number = job.number or run.add(job.purpose, job.options, job.config, job.config.budget(BUDGET))
+    run.update(number, status="running")
+    return replace(job, number=number)
+
+
+def end_stretch(run, job, score=50, speed=100, slots=1):
+    """As its worker and the supervisor would. `score` may be of the config and the questions."""
+    progress = run.trials[job.number].progress
+    end = job.pause_at or progress.budget
+    places = [rung.questions for rung in job.rungs if progress.questions < rung.questions < end]
+    found = [
+        evaluation(place, score(job.config, place) if callable(score) else score)
+        for place in [*places, end]
+    ]
+    timed = {"seconds": end / speed, "timed_seconds": end / speed, "timed_questions": end}
+    changes = {"questions": end, "evaluations": (*progress.evaluations, *found), **timed}
+    progress = progress.model_copy(update=changes)
+    run.update(job.number, progress=progress, status="completed" if progress.over else "paused")
+    for record in surplus(run, slots):
+        run.update(record.number, status="stopped")
+
+
+def play(run, now=None, score=50, speed=lambda config: 100):
+    """One worker's jobs until there are no more, on a clock that only they move."""
+    now, jobs = now or situation(), []
+    while job := start_next(run, now):
+        before = run.trials[job.number].progress.seconds
+        end_stretch(run, job, score, speed(job.config))
+        now = replace(now, seconds=now.seconds + run.trials[job.number].progress.seconds - before)
+        jobs.append(job)
+    return jobs
+
+
+def in_memory(*arguments, **fields):
+    return Run(new_run(*arguments, **fields).plan)
 
 
 def add_trial(run, options, score, status="completed", seed=None, speed=100, **fields):
@@ -52,7 +92,7 @@ def add_trial(run, options, score, status="completed", seed=None, speed=100, **f
         seconds=questions,
         timed_seconds=1,
         timed_questions=speed,
-        evaluations=(evaluation(questions, score),),
+        evaluations=tuple(evaluation(n, score) for n in (10, 30, BUDGET) if n <= questions),
     )
     record = TrialRecord(
         number=len(run.trials) + 1,

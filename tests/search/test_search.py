@@ -15,9 +15,12 @@ from optuna.trial import TrialState
 
 from qa_models.data.readers.questions import read_questions
 from qa_models.training.checkpoints.files import CHECKPOINT
+from qa_models.training.progress import STATE
 from search.report.optuna_study import JOURNAL
 from search.runs.folder import RunFolder
 from tests.support import ENSEMBLE, SCORE, SEARCH, read_rows, refusal, run, snapshot
+
+PROGRESS = r"trial \d|Trials after|Preparing, or"
 
 
 @pytest.fixture(scope="module")
@@ -33,27 +36,36 @@ def searched(command, tmp_path_factory):
     return folder, result
 
 
-def test_asha_stops_some_trials_and_the_table_says_which(searched):
+def test_some_trials_pause_and_the_table_says_which(searched):
     folder, result = searched
     rows = read_rows(folder / "trials.csv")
     assert list(rows[0])[:8] == ["trial", "status", "epochs", "nll", "f1", "em", "avna", "seconds"]
     assert len(rows) == 5
-    assert {row["status"] for row in rows} == {"completed", "stopped"}
+    assert {row["status"] for row in rows} == {"completed", "paused"}
     assert all((float(row["epochs"]) == 1.5) == (row["status"] == "completed") for row in rows)
     assert result.stdout.splitlines()[-1].endswith(f"select.py runs/{folder.name}")
-    chatter = [line for line in result.stderr.splitlines() if not line.startswith("trial ")]
+    chatter = [line for line in result.stderr.splitlines() if not re.match(PROGRESS, line)]
     assert len(chatter) == 6, result.stderr  # five lines on the data, and the plan
 
 
-def test_the_exported_study_tells_stopped_trials_as_pruned(searched):
+def test_the_exported_study_has_rungs_and_real_durations(searched):
     folder, _ = searched
     storage = JournalStorage(JournalFileBackend(str(folder / JOURNAL)))
     trials = optuna.load_study(study_name=None, storage=storage).trials
-    states = {"completed": TrialState.COMPLETE, "stopped": TrialState.PRUNED}
-    assert [(t.state, t.params, t.value) for t in trials] == [
-        (states[r.status], r.options, r.progress.best.score)
-        for r in RunFolder(folder).trials.values()
-    ]
+    states = {"completed": TrialState.COMPLETE, "paused": TrialState.PRUNED}
+    for trial, record in zip(trials, RunFolder(folder).searched, strict=True):
+        assert (trial.state, trial.params) == (states[record.status], record.options)
+        assert trial.duration.total_seconds() == pytest.approx(record.progress.seconds, abs=0.01)
+        assert trial.datetime_start.astimezone() == record.began
+        assert trial.intermediate_values[1] == record.progress.evaluations[0].score
+        assert trial.last_step == 3 or record.status == "paused"
+
+
+def test_a_dry_run_on_a_begun_run_shows_what_is_left(searched, command):
+    options = ["--dry-run", "--epochs", 1.5, "--out", searched[0]]
+    printed = run(command, *options, "--trials", 12, "--time", "10h").stdout
+    assert re.search(r"7 more trials at that speed: about \d+ (s|min), with 1 to train", printed)
+    assert re.search(r"after 10.0 h; (10.0|9.9) h left", printed)
 
 
 def test_a_dry_run_prints_the_plan_and_leaves_nothing(command, tmp_path):
@@ -110,9 +122,11 @@ def test_more_trials_extend_a_moved_run(searched, command, tmp_path):
     moved = shutil.copytree(searched[0], tmp_path / "moved")
     run(command, "--trials", 6, "--epochs", 1.5, "--out", moved, "--keep", 2)
     rows = read_rows(moved / "trials.csv")
-    assert rows[:5] == read_rows(searched[0] / "trials.csv")
+    for before, row in zip(read_rows(searched[0] / "trials.csv"), rows, strict=False):
+        assert before == row or before["status"] == "paused"
     assert len({record.config for record in RunFolder(moved).trials.values()}) == 6
-    assert sum(1 for _ in moved.glob(f"trials/*/{CHECKPOINT}")) < 6
+    paused = [row for row in rows if row["status"] == "paused"]
+    assert len(list(moved.glob(f"trials/*/{STATE}"))) == len(paused) <= 2 * 2  # rungs and --keep
 
 
 def test_a_terminal_gets_a_live_table(command, tmp_path):
@@ -127,6 +141,7 @@ def test_a_terminal_gets_a_live_table(command, tmp_path):
                 screen += chunk
     assert process.returncode == 0, screen.decode()
     assert b"1 running" in screen
+    assert b"1 of 1 begun" in screen
     assert b"1 completed" in screen
     assert b"trial 1 running" not in screen
 

@@ -39,6 +39,14 @@ def log_across(axes: Axes) -> None:
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
 
 
+def within_100(axes: Axes) -> None:
+    """For an axis of scores, once they are drawn. Markers on its edge stay whole."""
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(0, low), min(100, high))
+    for line in axes.lines:
+        line.set_clip_on(False)
+
+
 def svg(figure: Figure) -> str:
     text = io.StringIO()
     figure.savefig(

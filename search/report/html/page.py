@@ -21,7 +21,8 @@ from search.report.html import plots
 from search.runs.folder import SECTION_FILE, RunFolder
 from search.runs.plan import PLAN
 from search.runs.records import best_first
-from search.scheduling.halving import rungs_of
+from search.scheduling.rungs import rungs_of
+from search.spaces.search_space import Space
 
 REPORT = "report.html"
 _LOCK = ".report.lock"  # a search and qa-ensemble may both be writing the page
@@ -89,8 +90,10 @@ def _values(run: RunFolder, *, running: bool) -> dict[str, object]:
     searched = run.contenders
     scored = [record for record in searched if record.progress.best]
     budget = run.searched[0].progress.budget if run.searched else 1
-    rungs = [run.plan.epochs * rung / budget for rung in rungs_of(run)]
+    rungs = [run.plan.epochs * rung.questions / budget for rung in rungs_of(run)]
     importance, ablation = optuna_study.importance(run), measure(run)
+    early = optuna_study.first_scores(run)
+    axes = run.space.axes if isinstance(run.space, Space) else {}
     effects = ablation.effects if ablation else []
     return {
         "run": run,
@@ -101,9 +104,11 @@ def _values(run: RunFolder, *, running: bool) -> dict[str, object]:
         "sampled": any(map(terminal.is_sampled, searched)) and terminal.SAMPLED,
         "ranked": [(record, terminal.changes(run, record)) for record in best_first(searched)],
         "failed": [record for record in run.trials.values() if record.status == "failed"],
+        "numbered": plots.NUMBERED,
         "colours": plots.COLOURS,
         "curves": scored and plots.learning_curves(scored, rungs),
         "compute": scored and plots.score_against_compute(searched),
+        "options": axes and len(early) > 1 and plots.score_against_options(early, axes),
         "importance": importance and plots.importance_bars(importance),
         "fewest_for_importance": optuna_study.FEWEST_FOR_IMPORTANCE,
         "intervals": effects and plots.ablation_intervals(effects),

@@ -24,7 +24,7 @@ def demo(isolated):
 @pytest.mark.parametrize("name", WORD_RECIPES)
 def test_a_recipe_learns_the_demo_and_its_checkpoint_predicts_the_same(demo, tmp_path, name):
     config = shrunk(name, **HURRIED, warmup_steps=30, learning_rate=RATES[recipe(name).optimizer])
-    trial = Trial(config, demo, tmp_path, milestones=range(4000, 40_000, 2000))
+    trial = Trial(config, demo, tmp_path, milestones=dict.fromkeys(range(4000, 40_000, 2000)))
     goal = 100 * np.mean(demo.dev.span[:, 0] == 0) + MARGIN
     while not trial.progress.over and not (trial.progress.best and trial.progress.best.f1 > goal):
         trial.advance(seconds=60)

@@ -6,7 +6,7 @@ from search.ablation.effects import SCORES
 from search.ablation.tables import write_ablation
 from search.runs.folder import RunFolder
 from search.runs.plan import Confirmation
-from search.scheduling.phases import winner_of
+from search.scheduling.policy import winner_of
 from tests.search.records import ablation_around, add_trial, new_run
 from tests.support import SEARCH, TINY, read_rows, run
 

@@ -7,9 +7,8 @@ import pytest
 from search.execution.interrupt import Interrupt
 from search.execution.supervisor import Supervisor
 from search.execution.worker import RAISED
-from search.scheduling.budget import Clock
-from search.scheduling.policy import Policy
-from tests.search.records import NO_LIMIT, add_trial, new_run
+from search.runs.limits import Clock
+from tests.search.records import add_trial, new_run, situation, start_next
 
 
 @pytest.fixture
@@ -17,7 +16,7 @@ def watched(tmp_path):
     run, interrupt = new_run(tmp_path), Interrupt()
     for number in range(1, 15):
         add_trial(run, {}, 50, "failed" if number > 11 else "running")
-    supervisor = Supervisor(run, Policy(run, "final", [], NO_LIMIT), interrupt)
+    supervisor = Supervisor(run, Clock(None, 0), situation, interrupt)
 
     def fail(number, error):
         (tmp_path / "error.txt").write_text(error)
@@ -28,8 +27,9 @@ def watched(tmp_path):
     return supervisor, fail
 
 
-def retried(supervisor):
-    return [record.number for record in iter(supervisor.policy.next_trial, None)]
+def is_retried_after(error, supervisor, fail):
+    fail(1, error)
+    return start_next(supervisor.run, supervisor.now()).number == 1
 
 
 def test_three_failures_of_one_cause_end_the_search(watched):
@@ -51,25 +51,23 @@ def test_old_failures_that_fail_again_do_not_block_a_resume(watched):
 
 
 def test_a_dead_worker_is_retried_three_times(watched):
-    supervisor, fail = watched
-    for _ in range(4):
-        fail(1, "The actor died unexpectedly")
-    assert retried(supervisor) == [1, 1, 1]
+    supervisor, _ = watched
+    retried = [is_retried_after("The actor died unexpectedly", *watched) for _ in range(4)]
+    assert retried == [True, True, True, False]
     assert supervisor.run.trials[1].status == "failed"
     assert "kept dying" in supervisor.run.trials[1].cause
 
 
 def test_a_lost_node_is_not_held_against_its_trial(watched):
-    supervisor, fail = watched
+    supervisor, _ = watched
     for _ in range(5):
-        fail(1, "The actor died because its node has died. Node Id: 1")
-    assert retried(supervisor) == [1] * 5
+        assert is_retried_after("The actor died because its node has died. Node Id: 1", *watched)
     assert supervisor.run.trials[1].deaths == 0
 
 
 def test_trials_without_a_worker_do_not_keep_a_search_past_its_time(tmp_path):
     run, interrupt = new_run(tmp_path), Interrupt()
-    supervisor = Supervisor(run, Policy(run, "search", [], Clock(1, 0)), interrupt)
+    supervisor = Supervisor(run, Clock(1, 0), situation, interrupt)
     trials = [SimpleNamespace(status=status) for status in ("RUNNING", "PENDING")]
     supervisor.on_step_end(0, trials)
     assert not interrupt.stop_all()

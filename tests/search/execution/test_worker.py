@@ -1,8 +1,8 @@
 """A trial against the time limit, on a clock that only its own work moves."""
 
-import time
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from qa_models.training import trainer
@@ -10,59 +10,87 @@ from qa_models.training import trial as trial_module
 from qa_models.training.checkpoints.files import CHECKPOINT
 from qa_models.training.trial import Trial
 from search.execution import worker
-from search.execution.worker import TrialWorker
-from search.scheduling.budget import Clock
+from search.execution.worker import Orders
 from tests.support import TINY
 
 
 @pytest.fixture
-def until_out_of_time(corpus, tmp_path, monkeypatch):
+def stretch(corpus, tmp_path, monkeypatch):
     clock = SimpleNamespace(now=0.0)
     clock.time = clock.monotonic = lambda: clock.now
     for module in (trainer, trial_module, worker):
         monkeypatch.setattr(module, "time", clock)
 
-    def train(seconds_of_step, deadline, indispensable=False):
-        trial = Trial(TINY.changed({"epochs": 5000, "batch_size": 4}), corpus, tmp_path)
+    def train(seconds_of_step, epochs=5000, **told):
+        config = TINY.changed(
+            {"epochs": epochs, "batch_size": 4, "decay_share": 1, "warmup_steps": 0}
+        )
+        orders = Orders(number=1, config=config, **told)
+        trial, rates = Trial(config, corpus, tmp_path, orders.milestones), []
         step = trial.trainer.step
 
         def timed():
             clock.now += seconds_of_step(trial.trainer.steps)
+            rates.append(trial.trainer.rate)
             return step()
 
         trial.trainer.step = timed
-        told = SimpleNamespace(deadline=deadline, step_seconds=2)
-        self = SimpleNamespace(
-            _settings=told, _job={"indispensable": indispensable, "evaluate_only": False}
-        )
-        while not TrialWorker._advance(self, trial):
+        while (status := worker.advance(trial, orders)) == "running":
             pass
         trial.close()
-        return trial.progress, clock.now, (tmp_path / CHECKPOINT).exists()
+        kept = (tmp_path / CHECKPOINT).exists()
+        return SimpleNamespace(
+            status=status, progress=trial.progress, end=clock.now, kept=kept, rates=rates
+        )
 
     return train
 
 
-def test_a_slow_first_step_says_nothing_of_the_speed(until_out_of_time):
-    progress, end, kept = until_out_of_time(lambda step: 0.125 if step else 4, deadline=20)
-    assert progress.speed == 32
-    assert 11 < end < 20
-    assert kept
+def test_a_slow_first_step_says_nothing_of_the_speed(stretch):
+    done = stretch(lambda step: 0.125 if step else 4, deadline=20)
+    assert done.progress.speed == 32
+    assert 11 < done.end < 20
+    assert done.kept
 
 
-def test_a_trial_that_has_trained_keeps_a_checkpoint_however_late(until_out_of_time):
-    progress, _, kept = until_out_of_time(lambda step: 5, deadline=20)
-    assert progress.questions
-    assert kept
+def test_a_trial_that_has_trained_keeps_a_checkpoint_however_late(stretch):
+    done = stretch(lambda step: 5, deadline=20)
+    assert done.status == "interrupted"
+    assert done.progress.questions
+    assert done.kept
 
 
 @pytest.mark.parametrize("indispensable", [False, True])
-def test_after_the_deadline_only_a_runs_first_model_starts(until_out_of_time, indispensable):
-    progress, _, kept = until_out_of_time(lambda step: 1, -1, indispensable)
-    assert bool(progress.questions) == kept == indispensable
+def test_after_the_deadline_only_a_runs_first_model_starts(stretch, indispensable):
+    done = stretch(lambda step: 1, deadline=-1, indispensable=indispensable)
+    assert bool(done.progress.questions) == done.kept == indispensable
 
 
-def test_no_trial_starts_that_could_not_be_evaluated_in_time():
-    clock = Clock(limit=3600, origin=time.time() - 3000)
-    assert clock.has_time_for_a_trial(evaluation=10)
-    assert not clock.has_time_for_a_trial(evaluation=400)
+def test_it_pauses_at_its_rung_and_again_at_once_if_that_report_was_lost(stretch):
+    orders = {"milestones": {18: 20, 54: None}, "pause_at": 18}
+    for steps in (5, 0):
+        done = stretch(lambda step: 1, **orders)
+        assert (done.status, len(done.rates), done.kept) == ("paused", steps, False)
+        assert [(e.questions, e.sample) for e in done.progress.evaluations] == [(20, 20)]
+    assert stretch(lambda step: 1, **orders | {"pause_at": 54}).kept
+
+
+def test_a_slowdown_shortens_a_finalists_decay_and_does_not_cut_it_off(stretch, corpus):
+    epochs = 4 * 200 / len(corpus.train)  # 200 steps, which would just fit
+    done = stretch(lambda step: 0.5 if step < 50 else 2, epochs, deadline=200, follows_clock=True)
+    assert (done.status, done.kept) == ("completed", True)
+    assert done.progress.questions == done.progress.end < 0.75 * done.progress.budget
+    assert done.end < 205
+    drops = -np.diff(done.rates) / done.rates[0]
+    assert 0 < drops.min() < drops.max() < 0.1
+    assert done.rates[-1] < 0.1 * done.rates[0]
+
+
+def test_a_finalist_that_stalls_past_the_deadline_ends_whole_with_more_time(stretch, corpus):
+    epochs = 4 * 40 / len(corpus.train)
+    stalled = stretch(
+        lambda step: 500 if step == 9 else 1, epochs, deadline=200, follows_clock=True
+    )
+    assert stalled.status == "interrupted"
+    done = stretch(lambda step: 1, epochs, deadline=10**4, follows_clock=True)
+    assert (done.status, done.progress.questions) == ("completed", done.progress.budget)

@@ -34,11 +34,11 @@ def filled(folder):
 
 def test_a_report_needs_nothing_else(tmp_path):
     page = Page(filled(tmp_path))
-    assert page.tags.count("svg") == 3
+    assert page.tags.count("svg") == 4
     assert not {"script", "link", "img", "iframe"} & set(page.tags)
     links = [value for name, value in page.attributes if name.endswith(("href", "src"))]
     assert all(link.startswith("#") for link in links + re.findall(r"url\((.)", page.source))
-    assert "stopped by ASHA" in page.text
+    assert "Score against each option" in page.text
     assert "66.00" in page.text
     assert "In progress" not in page.text
 

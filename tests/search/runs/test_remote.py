@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from qa_models.errors import InputError
-from qa_models.training.checkpoints.files import CHECKPOINT
 from qa_models.training.progress import STATE
 from search.execution.workspace import RunLocation
 from search.runs.folder import RunFolder
@@ -38,11 +37,11 @@ def test_a_search_lives_in_the_storage_and_extends_from_it(corpus, tmp_path):
     assert "shared/b/report.html" in printed
     assert not list((tmp_path / "here").iterdir())
 
-    *kept, new = read_rows(folder / "trials.csv")
-    assert kept == before
-    assert new["status"] in ("completed", "stopped")
-    assert len(list(folder.rglob(CHECKPOINT))) == len(list(folder.glob("pretraining/*"))) == 2
-    assert not [*folder.rglob(STATE), *folder.glob(LEASE), *folder.rglob("*.partial")]
+    rows = read_rows(folder / "trials.csv")
+    assert rows[:2] == before
+    assert sorted(row["status"] for row in rows) == ["completed", "paused", "paused"]
+    assert len(list(folder.rglob(STATE))) == len(list(folder.glob("pretraining/*"))) == 2
+    assert not [*folder.glob(LEASE), *folder.rglob("*.partial")]
     assert "Submitted" in run(ENSEMBLE, folder).stdout
 
 

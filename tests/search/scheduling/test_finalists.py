@@ -1,8 +1,7 @@
 import json
 import shutil
 import sys
-import time
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,10 +12,16 @@ from qa_models.config.recipes import recipe
 from qa_models.data.readers.questions import read_questions
 from qa_models.evaluation.predictions import read_predictions
 from search.runs.folder import RunFolder
-from search.scheduling.budget import Clock, Cost
-from search.scheduling.finalists import finalists, fitted_epochs, next_finalist, strong
+from search.scheduling.budget import Cost
+from search.scheduling.finalists import (
+    HEADROOM,
+    fitted_epochs,
+    most_different,
+    next_finalist,
+    strong,
+)
 from tests.search.processes import Start
-from tests.search.records import add_trial, new_run
+from tests.search.records import add_trial, new_run, situation
 from tests.support import ENSEMBLE, ROOT, SEARCH, TINY, evaluation, read_rows, refusal, run
 
 SPACE = "finalists: 3\nvary:\n  hidden_size: [8, 16]\n  characters: [true, false]\n"
@@ -37,8 +42,9 @@ def explored(tmp_path):
     ]:
         add_trial(search, options, 0, status)
         record = search.trials[len(search.trials)]
-        curve = tuple(evaluation(20 * 3**rung, score) for rung, score in enumerate(scores))
-        progress = record.progress.model_copy(update={"evaluations": curve})
+        curve = tuple(map(evaluation, (10, 30, 180), scores, strict=False))
+        changes = {"evaluations": curve, "questions": curve[-1].questions}
+        progress = record.progress.model_copy(update=changes)
         search.update(record.number, progress=progress)
     return search
 
@@ -59,46 +65,70 @@ def test_an_encoder_joins_the_base_only_by_beating_it_clearly(tmp_path):
 def test_finalists_are_the_best_then_the_most_different_then_repeats(explored):
     chosen, numbers = [], []
     for _ in range(6):
-        record = next_finalist(strong(explored), chosen)
+        record = most_different(strong(explored), chosen)
         chosen.append(record.options)
         numbers.append(record.number)
     assert numbers[:3] == [2, 5, 1]
     assert sorted(numbers[3:]) == [1, 2, 5]
 
 
+def test_a_dear_model_must_lead_by_more_to_be_a_finalist(tmp_path):
+    def finalists_if_the_dear_one_scores(score):
+        search = new_run(tmp_path / str(score), "finalists: 2\nvary: {hidden_size: [8, 16]}")
+        add_trial(search, {"hidden_size": 8}, 60, speed=400)
+        add_trial(search, {"hidden_size": 16}, score, speed=100)
+        return [record.number for record in strong(search)]
+
+    for score in (60, 65):
+        (tmp_path / str(score)).mkdir()
+    assert finalists_if_the_dear_one_scores(60) == [1]
+    assert finalists_if_the_dear_one_scores(65) == [2]
+
+
 @given(st.floats(200, 10**5), st.floats(1, 30))
-def test_finalists_fill_the_time_and_stay_within_it(seconds, most):
+def test_finalists_fill_the_time_and_only_the_last_plans_past_it(seconds, most):
     cost, left = Cost(epoch=100, evaluation=3), seconds
     while (epochs := fitted_epochs(cost, most, left)) >= most / 3 or left == seconds:
         assert 0 < epochs <= most
+        assert cost.of(epochs) <= HEADROOM * left
         left -= cost.of(epochs)
-    assert 0 <= left <= max(0.1 * seconds, cost.of(most / 2))
+    assert left <= 0.1 * seconds
+
+
+def add_finalist(search, point, score, speed=100):
+    number = search.add("final", point, search.space.config(point), budget=180)
+    changes = {"timed_questions": speed, "evaluations": (evaluation(180, score),)}
+    progress = search.trials[1].progress.model_copy(update=changes)
+    search.update(number, progress=progress, status="completed")
 
 
 def test_a_finalist_that_runs_slowly_shortens_the_later_ones(explored):
-    def next_point():
-        return next(finalists(explored, Clock(100, time.time()), questions=1000))
-
-    first = next_point()
-    assert first["epochs"] == pytest.approx(8, rel=0.02)  # 85 s at 10 s an epoch, less a margin
-    number = explored.add("final", first, explored.space.config(first), budget=8000)
-    slow = explored.trials[1].progress.model_copy(update={"timed_questions": 50})
-    explored.update(number, progress=slow)
-    second = next_point()
-    assert second["epochs"] == pytest.approx(4, rel=0.02)
+    now = replace(situation(time=100, seconds=5), train=1000)
+    first = next_finalist(explored, now)
+    assert first["epochs"] == pytest.approx(8.8, rel=0.02)  # 80 s at 10 s an epoch, and a tenth
+    add_finalist(explored, first, 70, speed=50)
+    second = next_finalist(explored, now)
+    assert second["epochs"] == pytest.approx(4.4, rel=0.02)
     assert len({explored.plan.seed, first["seed"], second["seed"]}) == 3
 
 
-def test_with_no_time_left_a_finalist_trains_only_if_there_is_no_checkpoint(explored):
-    def points():
-        return list(islice(finalists(explored, Clock(100, time.time() - 200), questions=1000), 1))
+def test_a_point_that_fell_short_on_a_full_schedule_gets_no_second_seed(explored):
+    points = []
+    for score in (70, 60, 70, 70, 70, 70, 70):
+        add_finalist(explored, point := next_finalist(explored, situation(time=10**6)), score)
+        points.append({name: point[name] for name in explored.space.columns})
+    assert sorted(map(points.count, points[:3])) == [1, 3, 3]
+    assert points.count(points[1]) == 1
 
-    assert points() == []
+
+def test_with_no_time_left_a_finalist_trains_only_if_there_is_no_checkpoint(explored):
+    late = situation(time=100, seconds=200)
+    assert next_finalist(explored, late) is None
     for number, record in explored.trials.items():
         sampled = [e.model_copy(update={"sample": 500}) for e in record.progress.evaluations]
         progress = record.progress.model_copy(update={"evaluations": tuple(sampled)})
         explored.update(number, progress=progress)
-    assert [point["epochs"] for point in points()] == [explored.plan.epochs]
+    assert next_finalist(explored, late)["epochs"] == explored.plan.epochs
 
 
 def test_confirm_is_refused(tmp_path):

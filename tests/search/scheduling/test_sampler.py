@@ -1,4 +1,5 @@
 import math
+import random
 from statistics import median
 
 import pytest
@@ -7,40 +8,42 @@ from optuna.trial import TrialState
 from qa_models.config.recipes import recipe
 from qa_models.training.progress import Progress
 from search.runs.folder import RunFolder
-from search.scheduling.halving import rungs_for
-from search.scheduling.policy import Policy
-from search.scheduling.sampler import Sampler, proposals
-from tests.search.records import NO_LIMIT, ablation_around, new_run, start_next
+from search.scheduling import sampler
+from search.scheduling.rungs import Rung, rungs_for
+from search.scheduling.sampler import propose, study_of
+from search.spaces.axes import Axis
+from tests.search.records import ablation_around, in_memory, new_run
 from tests.support import TINY, evaluation
 
 pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
 
+RUNGS = [Rung(10), Rung(30)]
 FIXED = ["contextual_encoder", "modeling_encoder", "pretraining"]
 
 
 @pytest.fixture
 def run(tmp_path):
-    return new_run(tmp_path, fixed=FIXED)
+    return in_memory(tmp_path, fixed=FIXED)
 
 
-def searching(run, most=None):
-    return Policy(run, "search", proposals(run, run.space), NO_LIMIT, most)
+def add(run, status="completed", score=lambda config: 50, curve=None):
+    """Take one proposal and end it. None when there are no more."""
+    if (point := propose(run, run.space, RUNGS)) is None:
+        return None
+    number = run.add("search", point, config := run.space.config(point), 100)
+    curve = {10: 0, 30: 5, 100: score(config)} if curve is None else curve
+    scores = tuple(evaluation(*each) for each in curve.items())
+    run.update(number, status=status, progress=Progress(budget=100, evaluations=scores))
+    return run.trials[number]
 
 
-def play(policy, run, status="completed", score=lambda config: 50, questions=100):
-    """Take one proposal and end it. False when there are no more."""
-    if not (number := start_next(run, policy)):
-        return False
-    record = run.trials[number]
-    scores = (evaluation(questions, score(record.config)),)
-    progress = Progress(budget=100, questions=questions, evaluations=scores)
-    run.update(record.number, status=status, progress=progress)
-    return record
+def told(run):
+    trials = study_of(run.searched, run.space, RUNGS, seed=0).trials
+    return [(trial.state, trial.intermediate_values) for trial in trials]
 
 
 def test_the_base_comes_first_and_no_point_comes_twice(run):
-    policy = searching(run)
-    while play(policy, run):
+    while add(run):
         pass
     configs = [record.config for record in run.trials.values()]
     assert configs[0] == run.space.base
@@ -48,56 +51,55 @@ def test_the_base_comes_first_and_no_point_comes_twice(run):
     assert len(configs) == len(set(configs)) == 7 * 2 * 3
 
 
-def test_proposals_move_towards_what_scores_well(tmp_path):
-    run = new_run(tmp_path, fixed=[])
-    policy = searching(run)
+def test_optunas_proposals_move_towards_what_scores_well(tmp_path):
+    run = in_memory(tmp_path)
     for _ in range(48):
-        play(policy, run, score=lambda config: 80 if config.optimizer == "adam" else 20)
-    later = [record.config.optimizer for record in run.trials.values()][8:]
-    assert later.count("adam") > 20  # chance gives 13 of these 40
+        add(run, score=lambda config: 80 if config.optimizer == "adam" else 20)
+    optunas = [record.config.optimizer for record in run.searched[13::2]]
+    assert optunas.count("adam") > 12  # chance gives 6 of these 18
 
 
-def test_optuna_knows_each_trial_once_however_its_record_came_about(run):
-    def known(sampler):
-        sampler.propose(run.searched)
-        trials = [t for t in sampler.study.trials if t.state != TrialState.FAIL]
-        trials.sort(key=lambda trial: trial.user_attrs["trial"])
-        return [(t.state, t.intermediate_values, t.params) for t in trials]
-
-    policy, live = searching(run), Sampler(run.space, seed=0)
-    for questions in (100, 6, 50, 20):
-        play(policy, run, "running", questions=questions)
-    assert [state for state, *_ in known(live)] == 4 * [TrialState.RUNNING]
-    for number, status in enumerate(["completed", "stopped", "diverged", "interrupted"], 1):
-        run.update(number, status=status)
-    assert [trial[:2] for trial in known(live)] == [
-        (TrialState.COMPLETE, {100: 50}),
-        (TrialState.PRUNED, {6: 50}),
-        (TrialState.PRUNED, {}),
-        (TrialState.RUNNING, {20: 50}),
+def test_optuna_is_told_rungs_and_not_where_an_evaluation_fell(run):
+    add(run, "paused", curve={12: 40})
+    add(run, "stopped", curve={10: 41})
+    add(run, "interrupted", curve={11: 42, 25: 60})  # the time limit forced the second
+    add(run, "running", curve={10: 43, 33: 61})
+    add(run, "completed", curve={10: 44, 30: 62, 100: 70})
+    add(run, "running", curve={})
+    assert told(run) == [
+        (TrialState.PRUNED, {1: 40}),
+        (TrialState.PRUNED, {1: 41}),
+        (TrialState.PRUNED, {1: 42}),
+        (TrialState.PRUNED, {1: 43, 2: 61}),
+        (TrialState.COMPLETE, {1: 44, 2: 62, 3: 70}),
+        (TrialState.RUNNING, {}),
     ]
-    assert known(live) == known(Sampler(run.space, seed=1))
 
 
-def test_proposals_move_away_from_what_diverges_late_with_a_good_score(tmp_path):
-    run = new_run(tmp_path, fixed=[])
-    policy = searching(run)
-    for _ in range(48):
-        record = play(policy, run, "stopped", questions=6)
-        if record.config.optimizer != "adam":
-            late = Progress(budget=100, evaluations=(evaluation(90, 99),))
-            run.update(record.number, status="diverged", progress=late)
-    assert [record.config.optimizer for record in run.searched[8:]].count("adam") > 20
+def test_what_diverges_or_stops_learning_is_told_as_worst_however_it_began(run):
+    for score in (10, 20, 30):
+        add(run, "paused", curve={10: score})
+    add(run, "diverged", curve={10: 50, 30: 90})
+    add(run, "completed", curve={10: 50, 30: 50, 100: 50.1})
+    assert told(run)[3:] == 2 * [(TrialState.PRUNED, {})]
 
 
-def test_unfinished_trials_go_on_before_new_ones_start(run):
-    first = searching(run)
-    for status in ("completed", "interrupted", "failed"):
-        play(first, run, status)
-    run = RunFolder(run.folder)
-    second = searching(run, most=4)
-    assert [play(second, run).number for _ in range(3)] == [2, 3, 4]
-    assert not play(second, run)
+def test_a_long_search_tells_its_best_and_its_latest(tmp_path, monkeypatch):
+    run = in_memory(tmp_path)
+    for score in (50, 90, 50, 50, 50, 50):
+        add(run, curve={10: 0, 30: 5, 100: score})
+    monkeypatch.setattr(sampler, "BEST_TOLD", 1)
+    monkeypatch.setattr(sampler, "LATEST_TOLD", 2)
+    study = study_of(run.searched, run.space, RUNGS, seed=0)
+    assert [trial.user_attrs["trial"] for trial in study.trials] == [2, 5, 6]
+
+
+@pytest.mark.parametrize(("usual", "middle"), [(1e-4, 2e-4), (1e-2, 5e-3), (5, 1e-3), (None, 1e-3)])
+def test_draws_favour_the_bases_value_and_still_cover_the_range(usual, middle):
+    axis, rng = Axis(min=1e-5, max=1e-1, log=True), random.Random(0)
+    draws = sorted(axis.sample_around(usual, rng) for _ in range(2000))
+    assert median(draws) == pytest.approx(middle, rel=0.3)
+    assert draws[-1] / draws[0] > 2000
 
 
 def test_a_space_holds_only_valid_points():
@@ -117,14 +119,14 @@ def test_ranges_are_searched_and_a_rebuilt_study_takes_their_values(tmp_path):
     """
     run = new_run(tmp_path, space)
     for _ in range(2):
-        policy = searching(run := RunFolder(tmp_path))
+        run = RunFolder(tmp_path)
         for _ in range(25):
-            play(policy, run, score=lambda c: 50 - abs(math.log10(c.learning_rate) + 4))
+            add(run, score=lambda c: 50 - abs(math.log10(c.learning_rate) + 4))
     configs = [record.config for record in run.trials.values()]
     assert len(set(configs)) == 50
     assert {c.hidden_size for c in configs} <= set(range(4, 41, 3))
     assert {c.dropout for c in configs} <= {0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7}
-    assert 3e-5 < median(c.learning_rate for c in configs[25:]) < 3e-4
+    assert 3e-5 < median(c.learning_rate for c in configs[25::2]) < 3e-4
 
 
 @pytest.mark.parametrize(
@@ -145,8 +147,7 @@ def test_ranges_are_searched_and_a_rebuilt_study_takes_their_values(tmp_path):
 def test_an_option_without_an_effect_makes_no_second_trial(tmp_path, axis, trials):
     space = f"vary:\n  optimizer: [adadelta, adam]\n  {axis}"
     run = new_run(tmp_path, space, TINY.changed({"characters": False}))
-    policy = searching(run)
-    while play(policy, run):
+    while add(run):
         pass
     assert len(run.trials) == trials
 
@@ -169,6 +170,6 @@ def test_a_run_that_recorded_no_settings_takes_the_users_rate_as_it_resumes(tmp_
 def test_the_rungs_wait_for_pretraining_only_where_there_is_any(tmp_path):
     def first_rung(**fields):
         run = new_run(tmp_path, base=TINY.changed({"pretraining_share": 0.2}), **fields)
-        return rungs_for(run.space, 1800)[0]
+        return rungs_for(run.space, 1800)[0].questions
 
     assert (first_rung(), first_rung(fixed=["pretraining"])) == (720, 100)

@@ -6,10 +6,8 @@ from qa_models.config.recipes import PUBLISHED, recipe
 from qa_models.training.progress import Progress
 from search.report.comparison import comparison
 from search.runs.folder import PRETRAINING, RunFolder
-from search.runs.limits import Limits
-from search.scheduling.phases import phases
 from search.spaces.comparison import Comparison
-from tests.search.records import NO_LIMIT, ablation_around, new_run, start_next
+from tests.search.records import ablation_around, new_run, situation, start_next
 from tests.support import SEARCH, evaluation, read_rows, refusal, run
 
 NARROW = {
@@ -53,9 +51,8 @@ def folder(tmp_path):
 def play(folder, seeds, status=lambda number: "completed"):
     """The numbers of the trials that one start runs. Each scores its number."""
     search, numbers = RunFolder(folder), []
-    (phase,) = phases(search, Limits(seeds=seeds), NO_LIMIT, 100, lambda: 1)
-    while number := start_next(search, phase.policy):
-        numbers.append(number)
+    while job := start_next(search, situation(seeds=seeds, given_up=numbers)):
+        numbers.append(number := job.number)
         scores = (evaluation(100, number),)
         timed = {"timed_seconds": 2, "timed_questions": 100}
         progress = Progress(budget=100, questions=100, evaluations=scores, **timed)

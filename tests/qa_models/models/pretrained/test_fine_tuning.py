@@ -38,7 +38,7 @@ def test_it_learns_and_its_checkpoint_predicts_the_same(corpus, encoders, tmp_pa
 @pytest.mark.parametrize("changes", [{}, {"ema_decay": 0.9, "dropout": 0.1, "frozen_layers": 1}])
 def test_a_resumed_trial_ends_as_an_uninterrupted_one(corpus, encoders, tmp_path, changes):
     config, start = fine_tuning(encoders(), epochs=0.06, excerpt_tokens=16, **changes)
-    first = Trial(config, corpus, tmp_path, milestones=[40], start=start)
+    first = Trial(config, corpus, tmp_path, milestones={40: None}, start=start)
     for _ in range(3):
         first.advance(seconds=0)
     first.save()
@@ -117,7 +117,9 @@ def test_a_sample_of_dev_judges_rungs_and_leaves_no_checkpoint(
     corpus, encoders, tmp_path, sample_only
 ):
     config, start = fine_tuning(encoders(), **STEADY)
-    trial = Trial(config, corpus, tmp_path, [24], start=start, sample=50, sample_only=sample_only)
+    trial = Trial(
+        config, corpus, tmp_path, {24: 50}, start=start, sample=50 if sample_only else None
+    )
     trial.advance(seconds=60)
     assert not trial.progress.has_checkpoint
     assert not (tmp_path / CHECKPOINT).exists()
