@@ -126,6 +126,17 @@ def test_a_search_is_ensembled_again_and_extends(stored):
     assert "Members and weights" in report
 
 
+def test_a_stored_search_promotes_a_trial_that_it_had_paused(tmp_path):
+    stored = unpacked(6, tmp_path / "stored")
+    before = RunFolder(stored / "halving").searched
+    assert sorted(record.status for record in before) == ["completed", "paused"]
+    options = ["--space=halving.yaml", "--data=halving/corpus", "--out=halving", "--time=10h"]
+    run(SEARCH, *options, cwd=stored)
+    for old, new in zip(before, RunFolder(stored / "halving").searched, strict=True):
+        assert new.status == "completed"
+        assert new.progress.evaluations[: len(old.progress.evaluations)] == old.progress.evaluations
+
+
 class TestLaterFormats:
     @pytest.fixture(params=range(2, FORMAT + 1))
     def stored(self, request, tmp_path):
@@ -134,6 +145,7 @@ class TestLaterFormats:
     def test_checkpoints_predict_what_they_did(self, stored):
         corpus = Corpus(stored / "search" / "corpus")
         paths = [*stored.rglob(CHECKPOINT), *stored.rglob("member-*")]
+        paths = [path for path in paths if "halving" not in path.parts]
         assert len(paths) == 6
         for member in (TrainedModel.of(OpenCheckpoint(path)) for path in paths):
             again = member.on_test(corpus)  # which is a copy of dev

@@ -43,6 +43,15 @@ def test_a_report_needs_nothing_else(tmp_path):
     assert "In progress" not in page.text
 
 
+def test_curves_carry_their_numbers_and_no_axis_passes_100(tmp_path):
+    run = new_run(tmp_path)
+    for score in (100, 99.9, 1):
+        add_trial(run, {}, score)
+    labels = re.findall(r">([^<>]+)</text>", Page(run).source)
+    assert {"1, 2", "3", "100", *run.space.completed({})} <= set(labels)
+    assert not [label for label in labels if label.isdigit() and int(label) > 100]
+
+
 def test_importance_finds_the_option_that_matters(tmp_path):
     shares = importance(filled(tmp_path))
     assert max(shares, key=shares.get) == "characters"
