@@ -71,8 +71,13 @@ class Supervisor(Callback):
     ) -> None:
         before, report = self.run.trials[trial.config["number"]], Report.of(result)
         further = len(report.progress.evaluations) > len(before.progress.evaluations)
+        scored_after = before.scored_after
+        if further:
+            others = (r.progress.seconds for r in self.run.contenders if r is not before)
+            scored_after = report.progress.seconds + sum(others)
         self.run.update(
             before.number,
+            scored_after=scored_after,
             progress=report.progress,
             status=report.status,
             deaths=0 if further else before.deaths,

@@ -22,6 +22,7 @@ class TrialRecord(Stored):
     status: Status
     progress: Progress
     began: datetime | None = None
+    scored_after: float | None = None  # the seconds of all trials, at its last evaluation
     error: str | None = None
     deaths: int = 0  # of its worker, since the trial last reached an evaluation
     places: tuple[str, ...] = ()  # each node and GPU that it has run on, in order

@@ -43,6 +43,9 @@ def test_some_trials_pause_and_the_table_says_which(searched):
     assert len(rows) == 5
     assert {row["status"] for row in rows} == {"completed", "paused"}
     assert all((float(row["epochs"]) == 1.5) == (row["status"] == "completed") for row in rows)
+    records = RunFolder(folder).searched
+    spent = sum(record.progress.seconds for record in records)
+    assert max(record.scored_after for record in records) == pytest.approx(spent)
     assert result.stdout.splitlines()[-1].endswith(f"select.py runs/{folder.name}")
     chatter = [line for line in result.stderr.splitlines() if not re.match(PROGRESS, line)]
     assert len(chatter) == 6, result.stderr  # five lines on the data, and the plan

@@ -139,12 +139,12 @@ def _against(axes: Axes, axis: Axis, points: Sequence[tuple[TrialRecord, Any, fl
 @styled
 def score_against_compute(records: Sequence[TrialRecord]) -> str:
     figure, axes = canvas(3.4, "Minutes of training and evaluation, summed over trials", "Score")
-    minutes = accumulate(record.progress.seconds / 60 for record in records)
-    points = [
-        (spent, record.progress.best.score, record.status)
-        for spent, record in zip(minutes, records, strict=True)
+    in_turn = accumulate(record.progress.seconds for record in records)  # for an earlier format
+    points = sorted(
+        ((record.scored_after or spent) / 60, record.progress.best.score, record.status)
+        for spent, record in zip(in_turn, records, strict=True)
         if record.progress.best
-    ]
+    )
     best = list(accumulate((score for _, score, _ in points), max))
     axes.step([x for x, _, _ in points], best, where="post", color=INK, label="best so far")
     for status in COLOURS:
