@@ -28,7 +28,7 @@ RULE = (
     "--method overrides that."
 )
 CAVEAT = (
-    "The search itself also saw dev, to choose trials and to keep checkpoints, and the best of these "
+    "The search itself also saw dev, to pick trials and to keep checkpoints, and the best of these "
     "rows is picked on dev too. So even a cross-fitted score leans high."
 )
 

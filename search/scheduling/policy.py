@@ -108,15 +108,11 @@ def _by_halving(
     """A paused trial or a new point, and whether it pauses at the next rung."""
     short, leader, limits = run.plan.definition.finalists > 0, bracket.leader(), now.limits
     left = now.shortened(EXPLORATION_SHARE).left if short else now.left
-    if leader and left < math.inf:
-        needed = leader.progress.seconds_left(now.train)
-        first = next((r.progress for r in run.searched if r.progress.speed), leader.progress)
-        whole = first.model_copy(update={"questions": 0}).seconds_left(now.train)
-        called = min(needed, DEAREST_CALLED * whole)
-        if left < LAST_CALL * called and not (short and left < needed / 2):
-            return leader, False
-    if short and _explored_enough(run, left, now.slots):
-        return None, False
+    needed = _seconds_to_a_result(run, leader, now.train)
+    if short and left < needed / 2 and _has_explored(run, now.slots):
+        return None, False  # the rest would lie mostly in the finalists' time
+    if leader and left < LAST_CALL * needed and not run.finalists:
+        return leader, False
     if promoted := bracket.promotion():
         return promoted, True
     if len(run.searched) >= (limits.trials or math.inf):
@@ -128,15 +124,18 @@ def _by_halving(
     return (leader if spare else bracket.closing_promotion()), True
 
 
-def _explored_enough(run: Run, left: float, slots: int) -> bool:
-    """Nothing starts that would lie mostly past the short search's share of the time."""
+def _seconds_to_a_result(run: Run, leader: TrialRecord | None, epoch: int) -> float:
+    """What the leader needs to finish or, with none paused, the quickest trial took."""
+    if leader is None:
+        return min((r.progress.seconds for r in run.starts + run.searched if r.finished), default=0)
+    first = next((r.progress for r in run.searched if r.progress.speed), leader.progress)
+    whole = first.model_copy(update={"questions": 0}).seconds_left(epoch)
+    return min(leader.progress.seconds_left(epoch), DEAREST_CALLED * whole)
+
+
+def _has_explored(run: Run, slots: int) -> bool:
     begun = run.starts + run.searched
-    rested = (r.progress.seconds for r in begun if r.finished or r.status == "paused")
-    return (
-        left < min(rested, default=0) / 2
-        and len(begun) >= max(slots, 1 + len(run.starts))
-        and any(record.progress.best for record in begun)
-    )
+    return len(begun) >= max(slots, 1 + len(run.starts)) and any(r.progress.best for r in begun)
 
 
 def _finalist(run: Run, space: Space, now: Situation) -> Job | None:

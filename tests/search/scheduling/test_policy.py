@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from search.runs.plan import Confirmation
 from search.runs.records import Run
 from search.scheduling.policy import next_step
-from tests.search.records import end_stretch, in_memory, play, situation, start_next
+from tests.search.records import BUDGET, end_stretch, in_memory, play, situation, start_next
+from tests.support import TINY
 
 WIDE = "vary: {dropout: {min: 0, max: 0.5}}"
 
@@ -79,12 +80,20 @@ def test_so_many_trials_end_with_the_best_of_them_trained(run, trials, completed
 
 def test_the_leader_is_called_while_it_can_still_finish(run):
     jobs = play(run, situation(time=420), score, speed=lambda config: 0.6)  # 300 s a trial
-    completed = next(job for job in jobs if job.pause_at is None)
-    before = {job.number for job in jobs[: jobs.index(completed)]}
-    assert completed.config.dropout == max(run.trials[n].config.dropout for n in before)
-    assert len(before) >= 3
-    others = sum(run.trials[n].progress.seconds for n in before - {completed.number})
-    assert others + 300 < 420 - 15
+    called = next(job for job in jobs if job.pause_at is None)
+    reached = {job.number: job.pause_at for job in jobs[: jobs.index(called)]}
+    assert len(reached) >= 3
+    assert called.config.dropout == max(run.trials[n].config.dropout for n in reached)
+    assert sum((reached | {called.number: BUDGET}).values()) / 0.6 < 420 - 15
+
+
+def test_a_short_search_finishes_its_best_in_about_a_tenth_of_the_time(tmp_path):
+    run = in_memory(tmp_path, f"finalists: 2\n{WIDE}", TINY.changed({"epochs": 10}))
+    jobs = play(run, situation(time=5000), score, speed=lambda config: 0.6)  # 300 s a short trial
+    assert 400 < sum(record.progress.seconds for record in run.searched) < 550
+    assert "completed" in {record.status for record in run.searched}
+    purposes = [job.purpose for job in jobs]
+    assert purposes == sorted(purposes, reverse=True) and purposes[-1] == "final"
 
 
 def test_more_time_promotes_what_was_paused(run):
