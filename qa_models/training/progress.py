@@ -13,7 +13,7 @@ class Progress(Stored):
     end: int | None = None  # if the clock has shortened the schedule
     questions: int = 0
     seconds: float = 0
-    # Training steps alone, without the first after each start.
+    # Steps of the task alone, without pretraining and the first after each start.
     timed_seconds: float = 0
     timed_questions: int = 0
     reused_questions: int = 0  # of `questions`, the pretraining that another trial ran

@@ -84,7 +84,7 @@ class Trial:
         losses = [trainer.step()]
         if not self._warm:  # the first step sets up kernels and memory, and says nothing of speed
             losses[0].item()
-            self._warm, timed_from = True, (trainer.clock(), trainer.seen)
+            timed_from = trainer.clock(), trainer.seen
         while (
             trainer.seen < milestone
             and trainer.pretraining == pretraining
@@ -93,7 +93,8 @@ class Trial:
             losses.append(trainer.step())
 
         loss = torch.stack(losses).mean().item()
-        timed, took = trainer.seen - timed_from[1], trainer.clock() - timed_from[0]
+        timed = 0 if pretraining else trainer.seen - timed_from[1]
+        took, self._warm = trainer.clock() - timed_from[0], not pretraining
         self._recent_speed = timed / took if timed else self._recent_speed
         self._note(
             diverged=not math.isfinite(loss),

@@ -167,6 +167,10 @@ def _train(trial: Trial, orders: Orders) -> bool:
     It is better to be late than to lose the training, or to end a search with nothing.
     """
     progress, evaluation = trial.progress, trial.evaluation_seconds
+    # A trial on its way to a rung is no contender yet, and needs no checkpoint.
+    rung = None if orders.indispensable else orders.pause_at
+    if rung and (sample := orders.milestones[rung]):
+        evaluation = progress.evaluation_seconds * sample / len(trial.trainer.corpus.dev)
     left = math.inf if orders.deadline is None else orders.deadline - time.time()
     spare = left - (1 + LEEWAY) * evaluation
     step = orders.step_seconds if progress.speed else STEP_SECONDS
@@ -179,7 +183,7 @@ def _train(trial: Trial, orders: Orders) -> bool:
     elif orders.indispensable and not progress.questions:
         trial.advance(STEP_SECONDS)
     else:
-        if left > evaluation or not progress.has_checkpoint:
+        if not rung and (left > evaluation or not progress.has_checkpoint):
             trial.evaluate()
         trial.save()
         return False

@@ -6,9 +6,11 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from search.runs.records import TrialRecord
-from search.scheduling.rungs import Rung, scores_at
+from search.scheduling.rungs import REDUCTION, Rung, scores_at
 
 DOUBLING = 0.02  # of the best score; a model that is twice as dear must be so much better
+LAST_CALL = 1.1  # times the seconds that a trial needs to finish
+NEAR_ENOUGH = 0.9  # of the rest of a schedule, to be worth setting out on
 PAUSED_AT_A_RUNG = 6  # that keep their state, or as many as train at once, within --keep
 
 
@@ -66,15 +68,38 @@ class Bracket:
                 return waiting[0]
         return None
 
-    def leader(self) -> TrialRecord | None:
-        """The best paused trial. The first rung ranks them all, and each later one reorders those
-        that reached it among the places that they held.
+    def standings(self) -> list[TrialRecord]:
+        """The best first. The first rung ranks them all, and each later one reorders those that
+        reached it among the places that they held.
         """
         order = [entry for entry in self._entries if entry.scores]
         for level in range(len(self.rungs)):
             better = iter(_ranked([entry for entry in order if len(entry.scores) > level], level))
             order = [next(better) if len(entry.scores) > level else entry for entry in order]
-        return next((entry.record for entry in order if entry.record.status == "paused"), None)
+        return [entry.record for entry in order]
+
+    def leader(self) -> TrialRecord | None:
+        return next((record for record in self.standings() if record.status == "paused"), None)
+
+    def last_call(self, left: float, epoch: int) -> TrialRecord | None:
+        """A paused trial that must go to its end now, if it is to get there in the seconds `left`.
+
+        Once a usual trial could only just do so, it is the best that still can. Before that, it is
+        only a dear one that leads them all. An `epoch` has so many questions.
+        """
+        standings = self.standings()
+        paused = [record for record in standings if record.status == "paused"]
+        able = [r for r in paused if NEAR_ENOUGH * r.progress.seconds_left(epoch) <= left]
+        if left < LAST_CALL * self.usual_seconds(epoch):
+            best = (able or paused)[:1]
+        else:
+            best = [r for r in able[:1] if r is standings[0] and len(standings) >= REDUCTION]
+        return next((r for r in best if left < LAST_CALL * r.progress.seconds_left(epoch)), None)
+
+    def usual_seconds(self, epoch: int) -> float:
+        """Of a whole trial, going by the first, to whose speed the trials were fitted."""
+        first = next((e.record.progress for e in self._entries if e.record.progress.speed), None)
+        return first.model_copy(update={"questions": 0}).seconds_left(epoch) if first else 0
 
     def surplus(self, most: int) -> list[TrialRecord]:
         """Paused trials with so many better ones before them that their states can go."""

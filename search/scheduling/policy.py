@@ -19,8 +19,7 @@ from search.scheduling.sampler import propose
 from search.spaces.axes import Options
 from search.spaces.search_space import Space
 
-LAST_CALL = 1.15  # times the seconds that the leader needs to finish
-DEAREST_CALLED = 1.2  # times the first trial's seconds; a dearer leader is not called any sooner
+BRIEFEST = 10  # seconds that are worth opening a trial for
 
 
 @dataclass(frozen=True)
@@ -106,13 +105,14 @@ def _by_halving(
     run: Run, space: Space, now: Situation, bracket: Bracket
 ) -> tuple[TrialRecord | Options | None, bool]:
     """A paused trial or a new point, and whether it pauses at the next rung."""
-    short, leader, limits = run.plan.definition.finalists > 0, bracket.leader(), now.limits
+    short, limits = run.plan.definition.finalists > 0, now.limits
     left = now.shortened(EXPLORATION_SHARE).left if short else now.left
-    needed = _seconds_to_a_result(run, leader, now.train)
-    if short and left < needed / 2 and _has_explored(run, now.slots):
+    if short and left < bracket.usual_seconds(now.train) / 2 and _has_explored(run, now.slots):
         return None, False  # the rest would lie mostly in the finalists' time
-    if leader and left < LAST_CALL * needed and not run.finalists:
-        return leader, False
+    if limits.seconds and not run.finalists and (called := bracket.last_call(left, now.train)):
+        evaluation = 0 if short else called.progress.evaluation_seconds
+        if now.has_time_for_a_trial(evaluation) or not run.has_trained:
+            return called, False
     if promoted := bracket.promotion():
         return promoted, True
     if len(run.searched) >= (limits.trials or math.inf):
@@ -121,16 +121,7 @@ def _by_halving(
         return point, True
     # Every point has been tried, so time that is left can only go to the paused ones.
     spare = limits.seconds and not limits.trials and not short
-    return (leader if spare else bracket.closing_promotion()), True
-
-
-def _seconds_to_a_result(run: Run, leader: TrialRecord | None, epoch: int) -> float:
-    """What the leader needs to finish or, with none paused, the quickest trial took."""
-    if leader is None:
-        return min((r.progress.seconds for r in run.starts + run.searched if r.finished), default=0)
-    first = next((r.progress for r in run.searched if r.progress.speed), leader.progress)
-    whole = first.model_copy(update={"questions": 0}).seconds_left(epoch)
-    return min(leader.progress.seconds_left(epoch), DEAREST_CALLED * whole)
+    return (bracket.leader() if spare else bracket.closing_promotion()), True
 
 
 def _has_explored(run: Run, slots: int) -> bool:
@@ -178,11 +169,14 @@ def _in_time(run: Run, now: Situation, job: Job | None) -> Job | None:
         has_result = any(record.progress.best for record in alike)
     else:
         has_result = run.has_trained
-    others = (r.status == "running" or r.number in now.given_up for r in alike)
-    needed = not has_result and not any(others)
+    failed = any(run.trials[number].status == "failed" for number in now.given_up)
+    needed = not (has_result or failed or _is_running(alike))
     job = replace(job, deadline=deadline_of(limit), indispensable=needed)
-    evaluations = filter(None, (r.progress.evaluation_seconds for r in alike if not job.sample))
-    if now.has_time_for_a_trial(min(evaluations, default=0)):
+    evaluation = min(filter(None, (r.progress.evaluation_seconds for r in alike)), default=0)
+    rung = next((rung for rung in job.rungs if rung.questions == job.pause_at), None)
+    evaluation *= ((rung.sample if rung else job.sample) or now.dev) / (now.dev or 1)
+    # What is trained on the way to a rung is kept for a longer limit, however little it is.
+    if now.has_time_for_a_trial(evaluation) or (rung and now.left > max(BRIEFEST, 2 * evaluation)):
         return job
     return replace(job, pause_at=None) if needed and (job.number or not alike) else None
 

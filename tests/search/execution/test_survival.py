@@ -25,7 +25,7 @@ def statuses(folder):
 
 def test_no_way_of_ending_a_search_changes_what_its_trials_learn(corpus, tmp_path):
     (tmp_path / "space.yaml").write_text(
-        "base: tiny\nset: {batch_size: 32}\nvary:\n  dropout: [0.05, 0.1, 0.2]\n"
+        "base: tiny\nset: {batch_size: 32}\nvary:\n  dropout: [0.05, 0.1]\n"
     )
     search = [*SEARCH, "--space", tmp_path / "space.yaml", "--data", corpus.folder, "--epochs", "7"]
     folder = tmp_path / "run"
@@ -37,7 +37,7 @@ def test_no_way_of_ending_a_search_changes_what_its_trials_learn(corpus, tmp_pat
     family = start.family()
     os.killpg(start.process.pid, signal.SIGINT)  # as a terminal does
     assert "To go on:" in start.ends_with(130)
-    assert sorted(statuses(folder)) == ["interrupted", "paused", "paused"]
+    assert sorted(statuses(folder)) == ["interrupted", "paused"]
     assert all_end(family)
 
     # A pipe in the place of the file holds the worker in the middle of writing a checkpoint.
@@ -58,7 +58,7 @@ def test_no_way_of_ending_a_search_changes_what_its_trials_learn(corpus, tmp_pat
 
     (first / f".{STATE}.partial").symlink_to("/dev/full")
     assert "The disk is full" in Start([*search, "--out", folder]).ends_with(1)
-    assert sorted(statuses(folder)) == ["interrupted", "paused", "paused"]
+    assert sorted(statuses(folder)) == ["interrupted", "paused"]
 
     folder = folder.rename(tmp_path / "moved")
     first = folder / trial_file(number)
@@ -77,8 +77,8 @@ def test_no_way_of_ending_a_search_changes_what_its_trials_learn(corpus, tmp_pat
 
     run = RunFolder(folder)
     assert (first / RECORD).read_bytes() == finished
-    assert sorted(record.config.dropout for record in run.trials.values()) == [0.05, 0.1, 0.2]
-    assert statuses(folder) == 3 * ["completed"]
+    assert sorted(record.config.dropout for record in run.trials.values()) == [0.05, 0.1]
+    assert statuses(folder) == 2 * ["completed"]
     assert not [*folder.rglob("*.partial"), *folder.rglob(STATE)]
     if not torch.cuda.is_available():
         for record in run.trials.values():

@@ -75,6 +75,12 @@ def test_it_pauses_at_its_rung_and_again_at_once_if_that_report_was_lost(stretch
     assert stretch(lambda step: 1, **orders | {"pause_at": 54}).kept
 
 
+def test_a_trial_on_its_way_to_a_rung_trains_until_the_deadline_and_is_not_scored(stretch):
+    done = stretch(lambda step: 1, milestones={900: 20}, pause_at=900, deadline=20)
+    assert (done.status, done.progress.evaluations) == ("interrupted", ())
+    assert 17 < done.end <= 20
+
+
 def test_a_slowdown_shortens_a_finalists_decay_and_does_not_cut_it_off(stretch, corpus):
     epochs = 4 * 200 / len(corpus.train)  # 200 steps, which would just fit
     done = stretch(lambda step: 0.5 if step < 50 else 2, epochs, deadline=200, follows_clock=True)

@@ -87,6 +87,15 @@ def test_the_leader_is_called_while_it_can_still_finish(run):
     assert sum((reached | {called.number: BUDGET}).values()) / 0.6 < 420 - 15
 
 
+@pytest.mark.parametrize(
+    ("dear_speed", "seconds", "called"), [(0.5, 620, 2), (0.5, 690, 1), (0.2, 690, 1)]
+)
+def test_the_last_call_passes_over_a_leader_that_cannot_finish(run, dear_speed, seconds, called):
+    arrive(run, 50, 90, 40, speeds=[0.6, dear_speed, 0.6])  # the first needs 283 s more
+    job = start_next(run, situation(time=1000, seconds=seconds))
+    assert (job.number, job.pause_at) == (called, None)
+
+
 def test_a_short_search_finishes_its_best_in_about_a_tenth_of_the_time(tmp_path):
     run = in_memory(tmp_path, f"finalists: 2\n{WIDE}", TINY.changed({"epochs": 10}))
     jobs = play(run, situation(time=5000), score, speed=lambda config: 0.6)  # 300 s a short trial
@@ -117,6 +126,18 @@ def test_unfinished_trials_go_on_first_but_not_twice_in_one_start(run):
     assert next_step(run, situation()).number == 2
     assert next_step(run, situation(given_up=[2])).number == 3
     assert next_step(run, situation(given_up=[2, 3])).number is None
+
+
+def test_a_paused_trial_is_scored_however_late_if_the_run_has_no_checkpoint(run):
+    arrive(run, 50)
+    sampled = [e.model_copy(update={"sample": 500}) for e in run.trials[1].progress.evaluations]
+    run.update(1, progress=run.trials[1].progress.model_copy(update={"evaluations": sampled}))
+    run.update(start_next(run).number, status="interrupted")
+    late = situation(time=100, seconds=200, given_up=[2])
+    job = start_next(run, late)
+    assert (job.number, job.pause_at, job.indispensable) == (1, None, True)
+    end_stretch(run, job)
+    assert start_next(run, late) is None
 
 
 def test_no_trial_starts_that_could_not_be_evaluated_in_time():
