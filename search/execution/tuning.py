@@ -62,7 +62,7 @@ class PolicySearcher(Searcher):
             pause_at=job.pause_at,
             sample=job.sample,
             deadline=job.deadline and self._supervisor.clock.origin + job.deadline,
-            follows_clock=job.purpose == "final",
+            follows_clock=job.follows_clock,
             indispensable=job.indispensable,
             evaluation_seconds=job.evaluation_seconds,
             deaths=self._run.trials[number].deaths,

@@ -52,7 +52,7 @@ class Orders(BaseModel):
     pause_at: int | None = None
     sample: int | None = None
     deadline: float | None = None  # by time.time()
-    follows_clock: bool = False  # its schedule shrinks to end by the deadline
+    follows_clock: bool = False
     indispensable: bool = False
     evaluation_seconds: float = 0
     deaths: int = 0

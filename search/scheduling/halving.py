@@ -10,7 +10,7 @@ from search.scheduling.rungs import REDUCTION, Rung, scores_at
 
 DOUBLING = 0.02  # of the best score; a model that is twice as dear must be so much better
 LAST_CALL = 1.1  # times the seconds that a trial needs to finish
-NEAR_ENOUGH = 0.9  # of the rest of a schedule, to be worth setting out on
+NEAR_ENOUGH = 0.8  # of the rest of a schedule; what the clock takes beyond that is too much
 PAUSED_AT_A_RUNG = 6  # that keep their state, or as many as train at once, within --keep
 
 
@@ -29,6 +29,11 @@ def prices(records: Iterable[TrialRecord]) -> dict[int, float]:
 def handicap(price: float, best: float) -> float:
     """What a trial's price takes off its score, where trials score up to the `best`."""
     return DOUBLING * abs(best) * math.log2(price)
+
+
+def can_finish(record: TrialRecord, seconds: float, epoch: int) -> bool:
+    """If need be on a somewhat shorter schedule. An `epoch` has so many questions."""
+    return NEAR_ENOUGH * record.progress.seconds_left(epoch) <= seconds
 
 
 def most_paused(slots: int, keep: int | None) -> int:
@@ -85,11 +90,11 @@ class Bracket:
         """A paused trial that must go to its end now, if it is to get there in the seconds `left`.
 
         Once a usual trial could only just do so, it is the best that still can. Before that, it is
-        only a dear one that leads them all. An `epoch` has so many questions.
+        only a dear one that leads them all.
         """
         standings = self.standings()
         paused = [record for record in standings if record.status == "paused"]
-        able = [r for r in paused if NEAR_ENOUGH * r.progress.seconds_left(epoch) <= left]
+        able = [r for r in paused if can_finish(r, left, epoch)]
         if left < LAST_CALL * self.usual_seconds(epoch):
             best = (able or paused)[:1]
         else:

@@ -13,7 +13,7 @@ from search.runs.plan import Confirmation
 from search.runs.records import Purpose, Run, TrialRecord, best_first
 from search.scheduling.budget import EXPLORATION_SHARE, SEARCH_SHARE, Situation
 from search.scheduling.finalists import next_finalist
-from search.scheduling.halving import Bracket, most_paused
+from search.scheduling.halving import Bracket, can_finish, most_paused
 from search.scheduling.rungs import Rung, dev_sample, rungs_of, scores_at
 from search.scheduling.sampler import propose
 from search.spaces.axes import Options
@@ -34,6 +34,7 @@ class Job:
     pause_at: int | None = None  # a rung's questions; otherwise it trains to its end
     sample: int | None = None  # of dev, if that will do for its other evaluations too
     deadline: float | None = None  # in the run's seconds
+    follows_clock: bool = False  # its schedule shrinks, if need be, to end by then
     indispensable: bool = False  # it trains however late, or the run would end with nothing
     evaluation_seconds: float = 0  # as far as another trial has shown
 
@@ -92,9 +93,11 @@ def _search(run: Run, space: Space, now: Situation) -> Job | None:
         job, ahead = Job.of(chosen), rungs[len(scores_at(chosen.progress, rungs)) :]
     else:
         job, ahead = Job("search", chosen, space.config(chosen)), rungs
-    job = replace(
-        job, rungs=tuple(rungs), pause_at=ahead[0].questions if ahead and pauses else None
-    )
+    job = replace(job, rungs=tuple(rungs))
+    if ahead and pauses:
+        job = replace(job, pause_at=ahead[0].questions)
+    elif isinstance(chosen, TrialRecord) and now.limits.fit_epochs:  # or the user chose the budget
+        job = replace(job, follows_clock=can_finish(chosen, own.left, now.train))
     if short and job.purpose == "search" and space.base.family == "pretrained":
         # Finalists need its score and no checkpoint, and an encoder is dear to evaluate.
         job = replace(job, sample=rungs[0].sample if rungs else dev_sample(0, now.dev))
@@ -137,7 +140,8 @@ def _finalist(run: Run, space: Space, now: Situation) -> Job | None:
     else:
         return None
     alike = (r.progress for r in run.searched if r.options.items() <= job.options.items())
-    return replace(job, evaluation_seconds=max((p.evaluation_seconds for p in alike), default=0))
+    evaluation = max((progress.evaluation_seconds for progress in alike), default=0)
+    return replace(job, follows_clock=True, evaluation_seconds=evaluation)
 
 
 def _study(run: Run, space: Space, winner: TrialRecord, now: Situation) -> list[Job]:

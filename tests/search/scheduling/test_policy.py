@@ -88,12 +88,24 @@ def test_the_leader_is_called_while_it_can_still_finish(run):
 
 
 @pytest.mark.parametrize(
-    ("dear_speed", "seconds", "called"), [(0.5, 620, 2), (0.5, 690, 1), (0.2, 690, 1)]
+    ("dear_speed", "seconds", "called"), [(0.5, 620, 2), (0.45, 690, 1), (0.2, 690, 1)]
 )
 def test_the_last_call_passes_over_a_leader_that_cannot_finish(run, dear_speed, seconds, called):
     arrive(run, 50, 90, 40, speeds=[0.6, dear_speed, 0.6])  # the first needs 283 s more
     job = start_next(run, situation(time=1000, seconds=seconds))
     assert (job.number, job.pause_at) == (called, None)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "fit_epochs", "follows"),
+    [(720, True, True), (900, True, False), (720, False, False)],
+)
+def test_a_schedule_shrinks_only_a_little_and_not_if_the_user_set_it(
+    run, seconds, fit_epochs, follows
+):
+    arrive(run, 50, speeds=[0.6])
+    job = start_next(run, situation(time=1000, seconds=seconds, fit_epochs=fit_epochs))
+    assert (job.number, job.pause_at, job.follows_clock) == (1, None, follows)
 
 
 def test_a_short_search_finishes_its_best_in_about_a_tenth_of_the_time(tmp_path):
