@@ -14,7 +14,8 @@ $(INSTALLED): .venv/pyvenv.cfg pyproject.toml constraints.txt
 
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 demo: $(INSTALLED)
-	$(BIN)/python search/run.py --space ablation --data demo --base tiny --epochs 1 --trials 8 --out $(DEMO)
+	$(BIN)/qa-train --recipe tiny --data demo --epochs 0.25 --set batch_size=16 --out $(DEMO)-alone
+	$(BIN)/python search/run.py --space docs/demo.yaml --data demo --trials 12 --out $(DEMO)
 	$(BIN)/python ensemble/select.py $(DEMO)
 
 # DATA may be `--data DIR --vectors FILE`. The same command goes on after an interruption.
