@@ -50,10 +50,13 @@ def _stretches(
     """The seconds of each that is still to come, to each rung and then to the end."""
     first, epoch, done, stretches = work.search[0], len(corpus.train), 0, []
     ended = [len(curve_of(record, rungs)) for record in run.searched]
+    cut_off = (r for r in run.searched if not r.finished and r.status != "paused")
+    under_way = [len(curve_of(record, rungs)) for record in cut_off]
     for level, rung in enumerate([*rungs, Rung(run.space.base.budget(epoch))]):
         sampled = rung.sample and work.whole.evaluation * rung.sample / len(corpus.dev)
         seconds = (rung.questions - done) / epoch * first.epoch + (sampled or first.evaluation)
-        stretches.append(max(0, trials - sum(count > level for count in ended)) * [seconds])
+        due = max(trials - sum(count > level for count in ended), under_way.count(level))
+        stretches.append(due * [seconds])
         trials, done = math.ceil(trials / rung.reduction), rung.questions
     return stretches
 

@@ -37,7 +37,7 @@ def strong(run: Run) -> list[TrialRecord]:
     if sound and (base := sound[0]).config.family == "pretrained":
         # An encoder's short trial is too rough a measure to overrule the first, which is the base.
         return [base, *(record for record in near if lag(record) < lag(base) - MARGIN)]
-    return near or ranked[:1]
+    return near or [record for record in sound if lag(record) <= MARGIN] or ranked[:1]
 
 
 def most_different(candidates: list[TrialRecord], chosen: list[Options]) -> TrialRecord:

@@ -53,6 +53,13 @@ def test_the_strong_are_those_near_the_best_as_far_as_they_got(explored):
     assert [record.number for record in strong(explored)] == [2, 1, 5]
 
 
+def test_if_none_got_past_the_first_rung_a_slight_lead_does_not_displace_the_base(tmp_path):
+    search = new_run(tmp_path, SPACE)
+    for options, score in [({}, 40), ({"hidden_size": 8}, 41), ({"characters": False}, 30)]:
+        add_trial(search, options, score, "paused")
+    assert [record.number for record in strong(search)] == [1, 2]
+
+
 def test_an_encoder_joins_the_base_only_by_beating_it_clearly(tmp_path):
     search = new_run(
         tmp_path, "finalists: 2\nvary: {batch_size: [24, 8, 16]}", recipe("pretrained")
