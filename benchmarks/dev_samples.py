@@ -7,6 +7,7 @@ It trains the start of each configuration that `benchmarks.curves` recorded to i
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.stats import spearmanr
@@ -15,12 +16,22 @@ from benchmarks.curves import SPACE, read_curves
 from benchmarks.printing import print_table
 from qa_models.console import say
 from qa_models.data.sources.opening import open_corpus
-from qa_models.evaluation.evaluator import Evaluator
+from qa_models.evaluation.evaluator import Evaluation, Evaluator
 from qa_models.evaluation.inference import predict
 from qa_models.training.trainer import Trainer
 
 TRAINED = (592, 1792)  # 1/54 and 1/18 of their budget
 SAMPLES = (125, 250, 500, 1000, 2000)
+
+
+def _print_recorded(curves: list[dict[str, Any]], final: list[float]) -> None:
+    print("Rank correlation with final F1, on all of dev:\n")
+    rows = []
+    for step in range(len(curves[0]["points"]) - 1):
+        early = [Evaluation(**curve["points"][step]) for curve in curves]
+        score, f1 = (spearmanr([getattr(e, n) for e in early], final)[0] for n in ("score", "f1"))
+        rows.append([f"{early[0].questions:,}", f"{score:.2f}", f"{f1:.2f}"])
+    print_table(["Trained on", "Score", "F1"], rows)
 
 
 def main() -> None:
@@ -29,6 +40,8 @@ def main() -> None:
     parser.add_argument("--vectors", type=Path)
     arguments = parser.parse_args()
     corpus, curves = open_corpus(arguments.data, arguments.vectors), read_curves()
+    final = [curve["points"][-1]["f1"] for curve in curves]
+    _print_recorded(curves, final)
     evaluators = [Evaluator(corpus, corpus.dev.sample(size)) for size in SAMPLES]
     scores = np.empty((len(TRAINED), len(SAMPLES), len(curves)))
     for number, curve in enumerate(curves):
@@ -41,8 +54,7 @@ def main() -> None:
                 for evaluator in evaluators
             ]
         say(f"{number + 1} of {len(curves)}")
-    final = [curve["points"][-1]["f1"] for curve in curves]
-    print("Rank correlation with final F1, by the dev questions scored:\n")
+    print("\nThe score's, by the dev questions scored:\n")
     print_table(
         ["Trained on", *(f"{size:,}" for size in SAMPLES)],
         (

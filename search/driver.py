@@ -24,6 +24,7 @@ from search.runs.limits import Clock, Limits
 from search.runs.plan import PLAN, Request
 from search.runs.remote import share_corpus, share_start
 from search.scheduling.budget import Cost, Situation
+from search.scheduling.policy import surplus
 from search.spaces.axes import Options
 from search.storage.synced_folder import SyncedFolder
 
@@ -56,7 +57,7 @@ def search(
             plan, starts = new_plan(request, starts, corpus, limits, compute, measure)
             plan.write(files.path / PLAN)
             run = RunFolder(files)
-        _make_ready(run, request, starts, limits)
+        _make_ready(run, request, starts, limits, compute.slots())
         say(
             f"Searching in {files.shown()}: trials of {run.plan.epochs:g} epochs, "
             f"{compute.allocation}."
@@ -104,7 +105,9 @@ def _measure(
     return ray.get(jobs)
 
 
-def _make_ready(run: RunFolder, request: Request, starts: Starts, limits: Limits) -> None:
+def _make_ready(
+    run: RunFolder, request: Request, starts: Starts, limits: Limits, slots: int
+) -> None:
     # A trial with no budget for each start that already answers, which the others must beat.
     for name, start in () if run.trials else run.plan.starts.items():
         if start.has_head:
@@ -120,6 +123,8 @@ def _make_ready(run: RunFolder, request: Request, starts: Starts, limits: Limits
         origin=request.origin or run.plan.origin,
         settings=request.settings,
     )
+    for record in surplus(run, slots):
+        run.update(record.number, status="stopped")
     remove_leftovers(run)
     run.mark_interrupted()
     run.files.sync()

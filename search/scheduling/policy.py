@@ -4,7 +4,7 @@ A run is a comparison, or a search that its finalists or its ablation study may 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 
 from qa_models.config import Config
@@ -16,9 +16,10 @@ from search.scheduling.finalists import next_finalist
 from search.scheduling.halving import Bracket, can_finish, most_paused
 from search.scheduling.rungs import Rung, dev_sample, rungs_of, scores_at
 from search.scheduling.sampler import propose
-from search.spaces.axes import Options
+from search.spaces.axes import Options, Value
 from search.spaces.search_space import Space
 
+Listed = list[tuple[Options, Value]]  # points, each with a seed
 BRIEFEST = 10  # seconds that are worth opening a trial for
 
 
@@ -47,8 +48,8 @@ def next_step(run: Run, now: Situation) -> Job | Confirmation | None:
     """A job, or a study for the plan to record. None is to wait or, if nothing runs, to end."""
     space, limits = run.space, now.limits
     if not isinstance(space, Space):
-        jobs = [Job("search", point, space.config(point)) for point in space.points(limits.seeds)]
-        return _in_time(run, now, _next_of(run, now, "search", jobs, limits.trials))
+        listed = [(point, point["seed"]) for point in space.points(limits.seeds)]
+        return _in_time(run, now, _next_of(run, now, "search", listed, limits.trials))
     # More time goes to a study that has begun, as more search could change its subject.
     begun = run.plan.confirmation
     extended = begun and limits.trials_given and (limits.trials or 0) > begun.trials
@@ -144,24 +145,26 @@ def _finalist(run: Run, space: Space, now: Situation) -> Job | None:
     return replace(job, follows_clock=True, evaluation_seconds=evaluation)
 
 
-def _study(run: Run, space: Space, winner: TrialRecord, now: Situation) -> list[Job]:
-    changes = [point for _, point in space.one_factor_changes(winner.options)]
-    return [
-        Job("confirm", point, space.config(point | {"seed": seed}))
-        for seed in run.plan.fresh_seeds(now.limits.confirm)  # so one cut short has whole seeds
-        for point in (winner.options, *changes)
-    ]
+def _study(run: Run, space: Space, winner: TrialRecord, now: Situation) -> Listed:
+    """Seed by seed, so that one cut short has whole seeds."""
+    points = [winner.options, *(point for _, point in space.one_factor_changes(winner.options))]
+    return [(point, seed) for seed in run.plan.fresh_seeds(now.limits.confirm) for point in points]
 
 
 def _next_of(
-    run: Run, now: Situation, purpose: Purpose, jobs: list[Job], most: int | None = None
+    run: Run, now: Situation, purpose: Purpose, listed: Listed, most: int | None = None
 ) -> Job | None:
-    """Every job once, whatever the others score, and no earlier trial that is not one."""
-    earlier, wanted = run.for_purpose(purpose), {job.config for job in jobs}
-    if unfinished := now.unfinished(record for record in earlier if record.config in wanted):
+    """Each once, whatever the others score, and no earlier trial that is not one of them."""
+    earlier: dict[Hashable, TrialRecord] = {
+        (frozenset(r.options.items()), r.config.seed): r for r in run.for_purpose(purpose)
+    }
+    records = [earlier.get((frozenset(point.items()), seed)) for point, seed in listed]
+    if unfinished := now.unfinished(filter(None, records)):
         return Job.of(unfinished[0])
-    tried, room = {record.config for record in earlier}, len(earlier) < (most or math.inf)
-    return next((job for job in jobs if room and job.config not in tried), None)
+    if all(records) or len(earlier) >= (most or math.inf):
+        return None
+    point, seed = listed[records.index(None)]
+    return Job(purpose, point, run.space.config(point | {"seed": seed}))
 
 
 def _in_time(run: Run, now: Situation, job: Job | None) -> Job | None:
