@@ -110,8 +110,9 @@ def proposing(run: Run, ended: int, running: int) -> float:
     space, rng = run.space, random.Random(0)
     assert isinstance(space, Space)
     run.trials.clear()
+    (base,) = space.known_good()
     for number in range(1, ended + running + 2):  # an odd number, so it is Optuna's turn
-        point = next(space.near(space.known_good()[0], rng)) | {"dropout": rng.uniform(0, 0.5)}
+        point = base | {"dropout": rng.uniform(0, 0.5)} if number > 1 else base
         scores = dict.fromkeys(("em", "f1", "avna", "tuned_f1", "span_f1"), rng.uniform(50, 70))
         last = Evaluation(questions=BUDGET, epochs=1, nll=1, **scores)
         run.trials[number] = TrialRecord(
