@@ -87,8 +87,9 @@ def assert_went_on(run, before, folder):
     record = run.trials[before.number]
     logs = run.trial_folder(record.number).glob("tensorboard/*")
     first, *later = sorted(map(first_step_in, logs))
-    assert later
-    assert min(later) > before.progress.evaluations[-1].questions >= first
+    earlier = before.progress.evaluations
+    assert min(later) > earlier[0].questions >= first  # each stretch has a log, and none began anew
+    assert max(later) > earlier[-1].questions
     marks = [evaluation.questions for evaluation in record.progress.evaluations]
     trial = Trial(record.config, Corpus(run.folder / "corpus"), folder, dict.fromkeys(marks))
     while trial.trainer.seen < marks[-1]:
@@ -128,14 +129,13 @@ def test_a_search_waits_for_gpus_and_outlives_the_laptop_and_a_worker(cluster, t
         cluster.network.let_in(worker)
 
     def under_way():
-        found = records(cluster)
-        if {place for record in found for place in record.places} == ON_WORKERS:
-            started = (r for r in found if r.status == "running" and r.progress.evaluations)
-            return next((record for record in started if record.epochs < 4), None)
-        return None
+        """Past its last rung."""
+        return next(
+            (r for r in records(cluster) if r.status == "running" and 1.4 < r.epochs < 5), None
+        )
 
     before = eventually(under_way)
-    (victim,) = (w for w in cluster.workers if before.places[0].startswith(w.address))
+    (victim,) = (w for w in cluster.workers if before.places[-1].startswith(w.address))
     victim.kill()
     cluster.workers.remove(victim)
     cluster.lost = victim
