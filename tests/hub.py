@@ -62,7 +62,8 @@ def hub(history, home):
             pass
 
     with serving(Handler) as url:
-        yield away_from(home) | {"HF_ENDPOINT": url, "HF_HUB_OFFLINE": "0"}, asked
+        patient = {"HF_HUB_ETAG_TIMEOUT": str(2**31)}  # longer than a socket can wait
+        yield away_from(home) | {"HF_ENDPOINT": url, "HF_HUB_OFFLINE": "0"} | patient, asked
 
 
 def away_from(home):

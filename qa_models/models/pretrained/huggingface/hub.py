@@ -11,7 +11,7 @@ from typing import Any
 
 import huggingface_hub
 import transformers
-from huggingface_hub import errors
+from huggingface_hub import constants, errors
 from huggingface_hub.utils import logging
 
 from qa_models.config.start import Start
@@ -23,6 +23,9 @@ from qa_models.models.start import StartFile
 
 _DESCRIPTION = ["*.json", "*.txt", "*.model"]
 _WEIGHTS = "model*.safetensors"
+
+# Set to mean "wait for ever", it overflows the hub's HTTP client, which can wait 24 days at most.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 
 def fetch(name: str) -> StartFile:
