@@ -19,6 +19,7 @@ file_mounts:
   ~/spansearch/ensemble: ensemble
   ~/spansearch/qa_models: qa_models
   ~/spansearch/search: search
+  ~/spansearch/spansearch: spansearch
   ~/spansearch/.python-version: .python-version
   ~/spansearch/constraints.txt: constraints.txt
   ~/spansearch/LICENSE: LICENSE

@@ -28,8 +28,8 @@ from qa_models.evaluation.evaluator import Evaluation
 from qa_models.training.progress import STATE, Progress
 from qa_models.training.trial import Trial
 from search import driver
-from search.cli.arguments import make_parser
-from search.cli.request import limits_of, request_of
+from search.calls.options import SearchOptions
+from search.calls.request import limits_of, request_of
 from search.execution import tuning
 from search.execution.compute.resources import Allocation
 from search.execution.worker import Report
@@ -93,7 +93,7 @@ def reporting(folder: Path, corpus: Path, trials: int) -> tuple[float, Path]:
                 signal.raise_signal(signal.SIGINT)
 
     (folder / "space.yaml").write_text(SPACE)
-    options = make_parser("").parse_args([f"--space={folder}/space.yaml", f"--trials={trials}"])
+    options = SearchOptions.of({"space": f"{folder}/space.yaml", "trials": trials})
     request, out = request_of(options), Path(tempfile.mkdtemp(dir=folder))
     with (
         patch.object(tuning, "TrialWorker", StandIn),

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ensemble.cli.select import MAX_MODELS
+from ensemble.calls.choose import MAX_MODELS
 from ensemble.predictor import Predictor
 from ensemble.selection.candidates import Pool
 from ensemble.selection.cross_fitting import cross_fit

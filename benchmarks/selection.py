@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ensemble.cli.select import MAX_MODELS, TOP
+from ensemble.calls.choose import MAX_MODELS, TOP
 from ensemble.selection.candidates import Pool, gather
 from ensemble.selection.cross_fitting import cross_fit
 from ensemble.selection.methods import Selector

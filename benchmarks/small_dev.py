@@ -10,7 +10,7 @@ from statistics import fmean
 import numpy as np
 
 from ensemble.answering.members import average
-from ensemble.cli.select import MAX_MODELS, TOP
+from ensemble.calls.choose import MAX_MODELS, TOP
 from ensemble.selection.candidates import Pool, gather
 from ensemble.selection.cross_fitting import cross_fit
 from ensemble.selection.methods import Selector

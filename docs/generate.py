@@ -8,7 +8,7 @@ from qa_models.config import Config, listed
 from qa_models.config.options.answering import AnsweringConfig
 from qa_models.config.options.family import FamilyConfig
 from qa_models.config.options.fields import Options, spelled
-from qa_models.config.options.model import ModelConfig
+from qa_models.config.options.model import ENCODER_FIELDS, ModelConfig
 from qa_models.config.options.training import TrainingConfig
 from qa_models.config.recipes import RECIPES
 from qa_models.config.rules import NEEDS, NUMBER_OR_AUTO, choices
@@ -26,7 +26,8 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
 
 def _allowed(name: str) -> str:
     if named := choices(name):
-        return ", ".join(f"`{spelled(choice)}`" for choice in named)
+        own = ", or [`FILE:CLASS`](layers.md)" * (name in ENCODER_FIELDS)
+        return ", ".join(f"`{spelled(choice)}`" for choice in named) + own
     field = Config.model_fields[name]
     if name in NUMBER_OR_AUTO:  # the limits are on one side of a union
         field = get_args(get_args(field.annotation)[0])[1]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ensemble.answering.calibration import Calibration
 from ensemble.answering.members import TrainedModel, average
 from ensemble.answering.opening import open_model
 from ensemble.answering.saved_model import save_model
@@ -17,6 +18,7 @@ from ensemble.report.summary import Member, Summary
 from ensemble.selection.candidates import Pool
 from ensemble.selection.cross_fitting import cross_fit
 from ensemble.selection.methods import Method, Selector
+from ensemble.selection.reliability import Calibrator, reliability_of
 from ensemble.selection.results import HeldOut, results_of, supported
 from qa_models.console import say
 from qa_models.data.corpus import Corpus, Inputs
@@ -38,6 +40,7 @@ SUBMISSIONS = {"test": "test_submission.csv", "dev": "dev_submission.csv"}
 class Built(NamedTuple):
     summary: Summary
     replaced: Replaced | None
+    has_test: bool
 
 
 def build(
@@ -74,9 +77,6 @@ def build(
         method = method or supported(results)
         selection = choices.selections[method]
         chosen = [(w, TrainedModel.of(candidates[n], corpus)) for n, w in selection.weights.items()]
-        with writing(run / ENSEMBLE):
-            save_model(new / MODEL_FOLDER, chosen, selection.threshold, longest)
-        open_model(str(new / MODEL_FOLDER))  # as qa-predict will
         members = [member for _, member in chosen]
         overlap = overlap_of(members, corpus)
 
@@ -91,6 +91,7 @@ def build(
             files["test"] = _submission(answers["test"], test)
 
         estimate, single = results[method].cross_fitted, results["single"].cross_fitted
+        reliability = reliability_of(selector, held_out, method) if held_out else None
         summary = Summary(
             demo=corpus.manifest.demo,
             fingerprint=corpus.manifest.fingerprint,
@@ -111,16 +112,37 @@ def build(
             best_single_cross_fitted=single.scores if single else None,
             cross_fitted_by=held_out.unit if held_out else None,
             methods=results,
+            calibration_error=reliability.error if reliability else None,
             overlap=overlap,
             cautions=[*overlap_notes(overlap), *answering_starts(members), *changes],
         )
-        section = section_of(summary, corpus, selector, choices, held_out)
+        section = section_of(summary, corpus, selector, choices, held_out, reliability)
         with writing(run / ENSEMBLE):
+            _save(new / MODEL_FOLDER, chosen, summary, Calibrator(selector, selection).fitted())
             for name, content in files.items():
                 write_whole(new / SUBMISSIONS[name], content)
             summary.write(new / SUMMARY)
             section.write(new / SECTION)
-        return Built(summary, _put_in_place(new, run, section))
+        open_model(str(new / MODEL_FOLDER))  # as qa-predict will
+        return Built(summary, _put_in_place(new, run, section), has_test="test" in files)
+
+
+def _save(
+    folder: Path,
+    members: Sequence[tuple[float, TrainedModel]],
+    summary: Summary,
+    calibration: Calibration,
+) -> None:
+    save_model(
+        folder,
+        members,
+        threshold=summary.threshold,
+        longest_answer=summary.longest_answer,
+        calibration=calibration,
+        scores=summary.cross_fitted or summary.dev,
+        cross_fitted=bool(summary.cross_fitted),
+        test_scores=summary.test.scores if summary.test else None,
+    )
 
 
 def _put_in_place(new: Path, run: Path, section: Section) -> Replaced | None:

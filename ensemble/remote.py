@@ -1,8 +1,8 @@
 """Runs in a bucket: fetched for selection, and given the ensemble afterwards."""
 
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -85,6 +85,18 @@ class Runs:
         for folder, files in self._copies.items():
             text = text.replace(str(folder), files.shown())
         return text
+
+
+@contextmanager
+def stored_model(run: str) -> Iterator[Path]:
+    """The folder of its ensemble's model or, for a run in a bucket, a copy of that."""
+    model = f"{ENSEMBLE}/{MODEL_FOLDER}"
+    if "://" not in run:
+        yield Path(run, model)
+        return
+    with working_copy(Store.at(run), with_data=False) as files:
+        files.pull(files.names(model))
+        yield files.path / model
 
 
 def _of_the_ensemble(files: SyncedFolder) -> list[str]:

@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 from rich import box
 from rich.console import Console
@@ -77,9 +77,12 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]] = (), **options
     return made
 
 
-def show(result: Table) -> None:
+def show(result: Table, file: TextIO | None = None) -> None:
     """In a file or a pipe, each row is one line."""
-    console(width=None if sys.stdout.isatty() else _UNWRAPPED).print(result)
+    file = file or sys.stdout
+    console(file=file, width=None if file.isatty() else _UNWRAPPED, force_jupyter=False).print(
+        result
+    )
 
 
 def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -20,6 +21,15 @@ class InputError(Exception):
 
 class UnfinishedError(Exception):
     """A failure after something was changed, so commands exit with code 1 and not 2."""
+
+
+def refuse_hidden(*packages: str) -> None:
+    """Name a user's file that Python would import in place of one of ours, without running it."""
+    for name in packages:
+        spec = find_spec(name)
+        found = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
+        if found and Path(found).resolve().parent != Path(__file__).resolve().parents[1] / name:
+            raise ImportError(f"{found} hides spansearch's own package {name!r}; rename it")
 
 
 def is_disk_full(error: BaseException | None) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import ray
 
 from qa_models.config import Config
+from qa_models.config.code import named_code
 from qa_models.console import say
 from qa_models.data.corpus import Corpus
 from search.execution.compute.resources import Compute
@@ -64,7 +65,10 @@ def search(
         )
         corpus, writer = corpus.kept_in(files.path), ReportWriter(run, clock)
         setting = Setting(
-            location=location, starts=run.plan.starts, threads=compute.allocation.cpus
+            location=location,
+            starts=run.plan.starts,
+            threads=compute.allocation.cpus,
+            code=named_code(),
         )
 
         def situation() -> Situation:
@@ -101,7 +105,7 @@ def _measure(
     for config in configs:
         if start := starts.get(config.start_from or ""):
             share_start(files, start)
-        jobs.append(task.remote(config, source, start, allocation.cpus))
+        jobs.append(task.remote(config, source, start, allocation.cpus, named_code()))
     return ray.get(jobs)
 
 

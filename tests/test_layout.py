@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import ROOT
 
-PACKAGES = ("ensemble", "qa_models", "search")
+PACKAGES = ("ensemble", "qa_models", "search", "spansearch")
 FOLDERS = sorted(path.parent for name in PACKAGES for path in (ROOT / name).rglob("__init__.py"))
 
 

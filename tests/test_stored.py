@@ -21,10 +21,10 @@ from qa_models.training.checkpoints.locating import recipe_from
 from qa_models.training.checkpoints.restoring import restore
 from qa_models.training.plan import TRAINING_PLAN, TrainingPlan
 from qa_models.training.trial import Trial
-from search.cli.arguments import make_parser
-from search.cli.request import request_of
+from search.calls.request import request_of
 from search.runs.folder import SUMMARY, RunFolder
 from search.runs.plan import Request
+from tests.search.records import options_of
 from tests.support import ENSEMBLE, SEARCH, TINY, TRAIN, finish, read_rows, run, unpacked
 
 WIDTHS = {"embedding_size": 6, "hidden_size": 2, "character_size": 2, "character_channels": 3}
@@ -81,7 +81,7 @@ def test_an_earlier_plan_gets_the_recipes_that_it_began_with(edition, expected):
 
 @pytest.mark.parametrize("options", [[], ["--base=tiny"], ["--space=papers"]])
 def test_a_run_carries_its_recipes_past_a_change_to_them(options, monkeypatch):
-    arguments = make_parser("").parse_args(options)
+    arguments = options_of(options)
     earlier = Request.model_validate_json(request_of(arguments).model_dump_json())
     for name, entry in RECIPES.items():
         improved = entry._replace(config=entry.config.changed({"gradient_clip": 7}))

@@ -6,14 +6,47 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from pydantic import BaseModel
 
-from qa_models.data.corpus import OWN, Corpus, Floats, Words
+from qa_models.data.corpus import CORPUS, MANIFEST, OWN, Corpus, Floats, Manifest, Words
 from qa_models.data.lexicon import load_lexicon, look_up
+from qa_models.data.sources.origin import Origin
 from qa_models.evaluation.inference import predict
+from qa_models.files.storage import Stored
 from qa_models.models.family import Model
 from qa_models.models.start import StartFile
-from qa_models.training.checkpoints.files import OpenCheckpoint
+from qa_models.training.checkpoints.files import OpenCheckpoint, homes_of
 from qa_models.training.checkpoints.restoring import lexicon_of, restore, start_of
+from qa_models.training.plan import TRAINING_PLAN
+from search.runs.plan import PLAN
+
+
+class TrainingData(BaseModel):
+    name: str | None
+    train: int  # questions
+    dev: int
+
+    @classmethod
+    def of(cls, checkpoint: OpenCheckpoint) -> Self | None:
+        """If it is still in its run."""
+        for run in homes_of(checkpoint.path):
+            if (path := run / CORPUS / MANIFEST).is_file():
+                manifest, plan = Manifest.read(path), plan_in(run)
+                if manifest.fingerprint == checkpoint.header.corpus:
+                    sizes = manifest.questions
+                    return cls(name=plan.data_name, train=sizes["train"], dev=sizes["dev"])
+        return None
+
+
+class _Plan(Stored):
+    origin: Origin | None = None
+    data_name: str | None = None
+
+
+def plan_in(run: Path) -> _Plan:
+    """What the plan of a search, or of `qa-train`, says of its data."""
+    paths = (run / name for name in (PLAN, TRAINING_PLAN))
+    return next(map(_Plan.read, filter(Path.exists, paths)), _Plan())
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import torch
+
+from ensemble.answering.calibration import Calibration
 from ensemble.answering.members import TrainedModel
 from ensemble.answering.saved_model import MODEL, SavedModel
 from qa_models.config.recipes import recipe
@@ -31,29 +34,45 @@ class OpenModel(NamedTuple):
     task: Task
     threshold: float
     longest: int  # answer, in tokens
+    calibration: Calibration | None
+    scores: dict[str, float]
 
 
-def open_model(name: str) -> OpenModel:
+def find_model(name: str) -> tuple[SavedModel, dict[str, OpenCheckpoint]] | None:
+    """One of ours, with its members by their files' names. A checkpoint is an ensemble of one."""
     folder = Path(name)
     for place in (folder, folder / MODEL_FOLDER, folder / ENSEMBLE / MODEL_FOLDER):
         if (place / MODEL).is_file() and not (folder / CHECKPOINT).is_file():
             saved = SavedModel.read(place / MODEL)
-            found = [(w, OpenCheckpoint(place / file)) for file, w in saved.weights.items()]
-            task = found[0][1].header.task
-            return OpenModel(
-                [_ours(*x) for x in found], task, saved.threshold, saved.longest_answer
-            )
+            return saved, {file: OpenCheckpoint(place / file) for file in saved.weights}
     if path := own_checkpoint(name):
-        header = (checkpoint := OpenCheckpoint(path)).header
-        longest = header.config.in_effect("longest_answer")
-        return OpenModel([_ours(1, checkpoint)], header.task, header.task.threshold, longest)
+        checkpoint = OpenCheckpoint(path)
+        return SavedModel.of_one(checkpoint), {path.name: checkpoint}
+    return None
+
+
+def open_model(name: str, *, int8: bool = False) -> OpenModel:
+    with torch.random.fork_rng(devices=[]):  # building a model draws on the caller's numbers
+        opened = _ours(*found) if (found := find_model(name)) else _foreign(name)
+        if int8 and all(member.lexicon for member in opened.members):
+            raise InputError(f"--int8 is for encoders, and {name} has only word models")
+        for member in opened.members if int8 else ():
+            member.model.quantize()
+    return opened
+
+
+def _ours(saved: SavedModel, checkpoints: dict[str, OpenCheckpoint]) -> OpenModel:
+    trained = {file: TrainedModel.of(checkpoint) for file, checkpoint in checkpoints.items()}
+    members = [_Member(saved.weights[file], m.model(), m.lexicon) for file, m in trained.items()]
+    task = next(iter(checkpoints.values())).header.task
+    return OpenModel(
+        members, task, saved.threshold, saved.longest_answer, saved.calibration, saved.scores
+    )
+
+
+def _foreign(name: str) -> OpenModel:
     start = fetch_start(name)
     if not start.record.has_head:
         raise InputError(f"{name} has no answering head; train one with qa-train --from")
     model = build(recipe("pretrained").changed({"inner_edges": False}), 0, start).to(best_device())
-    return OpenModel([_Member(1, model, None)], _FOREIGN, 0, _FOREIGN_LONGEST)
-
-
-def _ours(weight: float, checkpoint: OpenCheckpoint) -> _Member:
-    trained = TrainedModel.of(checkpoint)
-    return _Member(weight, trained.model(), trained.lexicon)
+    return OpenModel([_Member(1, model, None)], _FOREIGN, 0, _FOREIGN_LONGEST, None, {})

@@ -6,20 +6,23 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from qa_models.cli.command import DONE, Once, Parser, positive, run
-from qa_models.cli.options import add_threshold_options
+from qa_models.cli.command import DONE, Once, Parser, run
+from qa_models.cli.options import add_code_option, add_threshold_options
 from qa_models.console import progress_bars, say
-from qa_models.data.readers.questions import Contents, Question, check_pair
+from qa_models.data.readers.questions import Contents, Question, checked_pair
 from qa_models.errors import InputError, writing
-from qa_models.evaluation.predictions import LINE_KEYS, as_json, holds_only_predictions, submission
+from qa_models.evaluation.predictions import (
+    LINE_KEYS,
+    TOP_KEY,
+    as_json,
+    holds_only_predictions,
+    submission,
+)
 from qa_models.files.storage import write_whole
 
-if TYPE_CHECKING:
-    from ensemble.predictor import Answer
-
-Answered = list[tuple[Question, "Answer"]]
+Answered = list[tuple[Question, Any]]  # each with its answer or, for --top, a list of them
 
 
 def main() -> None:
@@ -31,34 +34,54 @@ def main() -> None:
         help="RUN/ensemble/model, a folder of qa-search or qa-train, or a Hugging Face model",
     )
     add("file", type=Path, nargs="?", metavar="FILE", help="questions: CSV, TSV, JSON or Parquet")
-    add("--context", action=Once, metavar="TEXT", help="with --question, in place of FILE")
+    add(
+        "--context",
+        action="append",
+        metavar="TEXT",
+        help="with --question, in place of FILE; repeat it for several passages",
+    )
     add("--question", action=Once, metavar="TEXT")
     add("--out", type=Path, metavar="FILE", help=".csv, .json or .jsonl (default: print .jsonl)")
+    add("--top", type=_count, metavar="N", help="also list the N best distinct answers")
+    add_code_option(parser)
+    add("--int8", action="store_true", help="run encoders in 8 bits on the CPU: faster, less exact")
     add("--bfloat16", action="store_true", help="faster, if the hardware has it, but less exact")
     add_threshold_options(parser)
     add(
         "--passages",
-        type=lambda text: text if text == "all" else positive(text),
+        type=lambda text: text if text == "all" else _count(text),
         metavar="N|all",
         help="how many to read of a long context (default: as in training)",
     )
     run(parser, _predict)
 
 
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
 def _predict(arguments: argparse.Namespace) -> int:
     out = arguments.out
     questions = _questions(arguments)
     render = _renderer(out, questions) if out else _lines
+    if arguments.top and render is not _lines:
+        raise InputError(
+            f"--out {out} has room for one answer each; with --top, name a .jsonl file"
+        )
 
     from ensemble.predictor import Predictor
 
     predictor = Predictor(
         arguments.model,
+        code=arguments.code,
+        int8=arguments.int8,
         bfloat16=arguments.bfloat16,
         threshold=arguments.threshold,
         passages=arguments.passages,
     )
-    answers = predictor.answers((q.text, q.context) for q in questions)
+    answers = predictor.answers((q.pair for q in questions), top=arguments.top)
     with progress_bars() as bars:
         shown = bars.track(answers, len(questions), description="Answering")
         content = render(list(zip(questions, shown, strict=True)))
@@ -80,8 +103,10 @@ def _questions(arguments: argparse.Namespace) -> list[Question]:
         return contents.questions
     if arguments.file or None in pair:
         raise InputError("give either FILE, or both --context and --question (see --help)")
-    check_pair(*pair, "the command line")
-    return [Question("1", 0, arguments.context, arguments.question, (), None)]
+    passages = tuple(arguments.context) if arguments.context[1:] else None
+    question = Question("1", 0, arguments.context[0], pair[0], (), None, passages=passages)
+    checked_pair(question.pair, "the command line")
+    return [question]
 
 
 def _renderer(out: Path, questions: list[Question]) -> Callable[[Answered], bytes]:
@@ -107,5 +132,10 @@ def _json(answered: Answered) -> bytes:
 
 
 def _lines(answered: Answered) -> bytes:
-    rows = (dict(zip(LINE_KEYS, (q.id, *answer), strict=True)) for q, answer in answered)
+    def fields(answer: Any) -> dict[str, Any]:
+        if isinstance(answer, list):
+            return fields(answer[0]) | {TOP_KEY: list(map(fields, answer))}
+        return dict(zip(LINE_KEYS[1:], answer, strict=False))
+
+    rows = ({"id": question.id} | fields(answer) for question, answer in answered)
     return "".join(f"{json.dumps(row)}\n" for row in rows).encode()

@@ -3,20 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ensemble.answering.members import TrainedModel
+from ensemble.answering.members import TrainedModel, plan_in
 from ensemble.selection.candidates import training_corpus
 from qa_models.data.corpus import Corpus, SplitName
 from qa_models.data.overlap import Overlap, overlaps
-from qa_models.data.sources.origin import Origin
-from qa_models.files.storage import Stored
-from qa_models.training.plan import TRAINING_PLAN
-from search.runs.plan import PLAN
-
-
-class _Plan(Stored):
-    """Of a search or of `qa-train`."""
-
-    origin: Origin | None = None
 
 
 def overlap_of(members: Sequence[TrainedModel], corpus: Corpus) -> dict[SplitName, Overlap]:
@@ -26,8 +16,7 @@ def overlap_of(members: Sequence[TrainedModel], corpus: Corpus) -> dict[SplitNam
 
 
 def changed_data(run: Path) -> list[str]:
-    plans = (_Plan.read(run / name) for name in (PLAN, TRAINING_PLAN) if (run / name).exists())
-    return [note for plan in plans if plan.origin for note in plan.origin.notes(run)]
+    return origin.notes(run) if (origin := plan_in(run).origin) else []
 
 
 def answering_starts(members: Sequence[TrainedModel]) -> list[str]:

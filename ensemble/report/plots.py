@@ -1,10 +1,12 @@
 """The ensemble's pictures, as SVG to put in a page."""
 
+import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from ensemble.selection.cross_fitting import CrossFit
 from ensemble.selection.greedy.threshold import THRESHOLDS
 from ensemble.selection.methods import Choices, Selection
+from ensemble.selection.reliability import Confidences, Reliability
 from qa_models.evaluation.evaluator import F1
 from search.report.html.drawing import BLUE, GREY, INK, canvas, styled, svg, within_100
 
@@ -37,4 +39,32 @@ def threshold_curve(selection: Selection) -> str:
     axes.axvline(selection.threshold, color=INK, linestyle=":", label="submitted")
     within_100(axes)
     figure.legend(loc="outside upper left", ncols=4)
+    return svg(figure)
+
+
+@styled
+def reliability_curve(reliability: Reliability) -> str:
+    figure, axes = canvas(3.6, "Confidence (%)", "Exact match, cross-fitted")
+    axes.plot([0, 100], [0, 100], ":", color=INK, label="ideal")
+    for label, colour in {"uncalibrated": GREY, "calibrated": BLUE}.items():
+        sizes, stated, right = getattr(reliability, label).bins()
+        axes.plot(100 * stated, 100 * right, color=colour, label=label)
+        areas = 5 + 250 * sizes / sizes.sum()
+        axes.scatter(100 * stated, 100 * right, areas, colour, clip_on=False)
+    within_100(axes)
+    figure.legend(loc="outside upper left", ncols=3)
+    return svg(figure)
+
+
+@styled
+def withholding_curve(confidences: Confidences) -> str:
+    figure, axes = canvas(3.4, "Answers withheld (%)", "Exact match of the rest")
+    accuracy, stated = 100 * confidences.accuracy_of_surest(), np.sort(confidences.stated)[::-1]
+    withheld = np.arange(91)
+    last = np.ceil(len(stated) * (1 - withheld / 100)).astype(int) - 1  # that is kept
+    axes.plot(withheld, accuracy[last], "o-", color=BLUE, markevery=10)
+    for share, place in zip(withheld[10::10], last[10::10], strict=True):
+        where = share, accuracy[place]
+        axes.annotate(f"{stated[place]:.2f}", where, (4, -14), textcoords="offset points")
+    within_100(axes)
     return svg(figure)

@@ -7,6 +7,7 @@ from ensemble.report.summary import Summary
 from ensemble.selection import results
 from ensemble.selection.cross_fitting import CrossFit
 from ensemble.selection.methods import Choices, Selector
+from ensemble.selection.reliability import Reliability
 from qa_models.config import Config, listed
 from qa_models.config.recipes import RECIPES
 from qa_models.data.corpus import Corpus
@@ -21,6 +22,7 @@ def section_of(
     selector: Selector,
     choices: Choices,
     held_out: CrossFit | None,
+    reliability: Reliability | None,
 ) -> Section:
     """Members are shown as they were trained, with no threshold fitted."""
     texts, split, selection = corpus.texts("dev"), corpus.dev, choices.selections[summary.method]
@@ -54,6 +56,8 @@ def section_of(
         recipes=[_nearest_recipe(member.config) for member in summary.members],
         sizes=plots.score_against_size(choices, held_out),
         thresholds=selection.threshold != NEVER and plots.threshold_curve(selection),
+        reliability=reliability and plots.reliability_curve(reliability),
+        withholding=reliability and plots.withholding_curve(reliability.calibrated),
         groups=breakdown.groups(
             texts, selection.scores, [member.at(selector.evaluator.threshold) for member in members]
         ),

@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 from ensemble.answering.saved_model import Threshold
 from ensemble.selection.groups import Unit
 from ensemble.selection.methods import Method
+from ensemble.selection.reliability import CalibrationError
 from ensemble.selection.results import HeldOut, Result
 from qa_models.config import Config
 from qa_models.config.options.answering import PAPERS_LONGEST
@@ -39,5 +40,6 @@ class Summary(Stored):
     best_single_cross_fitted: dict[str, float] | None
     cross_fitted_by: Unit | None = "article"
     methods: dict[Method, Result] = Field(default_factory=dict)
+    calibration_error: CalibrationError | None = None
     overlap: dict[SplitName, Overlap] = Field(default_factory=dict)  # with the members' training
     cautions: list[str] = Field(default_factory=list)

@@ -4,13 +4,13 @@ import argparse
 import json
 from pathlib import Path
 
+from qa_models.calls.rows import flat_row, read_as_for_training
 from qa_models.cli.command import DONE, Parser, run
 from qa_models.console import say
 from qa_models.data.readers.questions import Contents, Question
 from qa_models.errors import InputError, writing
 from qa_models.files.storage import write_whole
 
-_KEYS = ["id", "title", "context", "question", "answers"]
 _SHOWN, _AROUND = 3, 40  # questions, and characters on each side of an answer
 
 
@@ -24,12 +24,12 @@ def main() -> None:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from qa_models.data.preparation.findings import File, check
+    from qa_models.data.preparation.findings import check
 
     if (out := arguments.out) and out.suffix.lower() != ".jsonl":
         raise InputError(f"--out {out}: name a .jsonl file")
     contents = Contents.read(arguments.file)
-    file = File.of(contents.labelled(for_training=True) if contents.is_labelled else contents)
+    file = read_as_for_training(contents)
     findings = check(file)
     if out:
         _write(out, file.questions)
@@ -47,22 +47,11 @@ def _check(arguments: argparse.Namespace) -> int:
 
 def _write(out: Path, questions: list[Question]) -> None:
     """Labelled rows are somebody's work, whoever wrote the file, so none are ever replaced."""
-    content = "".join(f"{json.dumps(_row(question))}\n" for question in questions).encode()
+    content = "".join(f"{json.dumps(flat_row(question))}\n" for question in questions).encode()
     with writing(out):
         if out.exists() and out.read_bytes() not in (content, b""):
             raise InputError(f"--out {out} would replace a file; delete it, or choose another name")
         write_whole(out, content)
-
-
-def _row(question: Question) -> dict[str, object]:
-    answers = {
-        "text": [answer.text for answer in question.answers],
-        "answer_start": [answer.answer_start for answer in question.answers],
-    }
-    values = question.id, question.title or "", question.context, question.text, answers
-    # Without it, a question whose labels contradict each other would read as a sound one.
-    flag = {"is_impossible": question.is_impossible} if question.contradiction else {}
-    return {**dict(zip(_KEYS, values, strict=True)), **flag}
 
 
 def _marked(question: Question) -> str:

@@ -34,18 +34,17 @@ class Once(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
-    return int(text)
-
-
-def run(parser: Parser, job: Callable[[argparse.Namespace], int]) -> NoReturn:
-    """Parse the command line, do the job, and exit with the code that its outcome calls for."""
+def set_up_process() -> None:
+    """For a process that is all ours."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if cores := job_cores():  # before torch is imported, which would take all of the node's
         for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
             os.environ.setdefault(name, str(cores))
+
+
+def run(parser: Parser, job: Callable[[argparse.Namespace], int]) -> NoReturn:
+    """Parse the command line, do the job, and exit with the code that its outcome calls for."""
+    set_up_process()
     try:
         code = job(parser.parse_args())
     except (InputError, OSError) as error:

@@ -5,22 +5,23 @@ import math
 import shlex
 import shutil
 import sys
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from qa_models.cli.command import Once
-from qa_models.config import Config, parsed
-from qa_models.config.rules import DORMANT, FAMILY_OF, default, lacking
-from qa_models.console import say
-from qa_models.errors import InputError
-from qa_models.training.plan import RUNS, BasePlan, recipe_in
+from qa_models.training.plan import RUNS
 
-if TYPE_CHECKING:
-    from qa_models.config.start import Start
-    from qa_models.data.corpus import Corpus
+
+class _Setting(argparse.Action):
+    """Collects KEY=VALUE into a dictionary."""
+
+    def __call__(
+        self, parser: object, namespace: argparse.Namespace, text: object, option: object = None
+    ) -> None:
+        key, equals, value = str(text).partition("=")
+        if not equals:
+            raise argparse.ArgumentError(self, f"expected KEY=VALUE, not {text!r}")
+        namespace.set = (namespace.set or {}) | {key.strip(): value.strip()}
 
 
 def add_training_options(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +41,6 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--dev-share",
-        type=_share,
         metavar="X",
         help="the share to hold out if there is no dev file (default: 0.2, or less of many)",
     )
@@ -61,19 +61,20 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", metavar="N", help="the random seed (default: the recipe's)")
     parser.add_argument(
         "--set",
-        type=_setting,
-        action="append",
-        default=[],
+        action=_Setting,
         metavar="KEY=VALUE",
         help="set any configuration field; may be repeated",
     )
+    add_code_option(parser)
 
 
-def _share(text: str) -> float:
-    with suppress(ValueError):
-        if 0 < float(text) < 1:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"expected a share between 0 and 1, such as 0.2, not {text!r}")
+def add_code_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--code",
+        action="append",
+        metavar="FILE.py",
+        help="run this file, for the layers that options name as FILE:CLASS; may be repeated",
+    )
 
 
 def add_threshold_options(parser: argparse.ArgumentParser) -> None:
@@ -99,71 +100,6 @@ def _finite(text: str) -> float:
         if math.isfinite(float(text)):
             return float(text)
     raise argparse.ArgumentTypeError(f"expected a number, such as -1.5, not {text!r}")
-
-
-def _setting(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
-    return key.strip(), value.strip()
-
-
-def settings(arguments: argparse.Namespace) -> dict[str, str]:
-    """The configuration fields that the command line sets."""
-    named = {name: getattr(arguments, name) for name in ("start_from", "epochs", "seed")}
-    return dict(arguments.set) | {key: value for key, value in named.items() if value is not None}
-
-
-def base_recipe(
-    chosen: str | None, usual: str, start: str | None, earlier: BasePlan | None
-) -> tuple[str, Config]:
-    """What the settings change, with its key among a run's recipes."""
-    if start is None:
-        return chosen or usual, recipe_in(earlier, chosen or usual)
-    from qa_models.training.checkpoints.locating import recipe_from
-
-    return recipe_from(start, chosen, earlier)
-
-
-def with_settings(config: Config, given: Mapping[str, str]) -> Config:
-    """An option of the other family is refused even at its default value."""
-    config = config.changed(given)
-    for name in given:
-        if FAMILY_OF.get(name, config.family) != config.family:
-            raise InputError(f"{name} needs {lacking(name, config)}")
-    return config
-
-
-def refuse_idle(given: Mapping[str, str], configs: Iterable[Config]) -> None:
-    """An option that was set in vain, as it has an effect in none of these configurations."""
-    idle = {
-        name: "" for name in given if name in DORMANT and parsed(name, given[name]) != default(name)
-    }
-    for config in configs:
-        if not (idle := {name: need for name in idle if (need := lacking(name, config))}):
-            return
-    for name, need in idle.items():
-        raise InputError(f"{name}={given[name]} needs {need}")
-
-
-def start_named(given: Mapping[str, object]) -> str | None:
-    name = given.get("start_from")
-    return None if name in (None, "none") else str(name)
-
-
-def open_data(
-    arguments: argparse.Namespace, config: Config, start: "Start | None", run: Path
-) -> "Corpus":
-    from qa_models.training.checkpoints.starts import corpus_for
-
-    corpus = corpus_for(config, start, arguments.data, arguments.vectors, run, arguments.dev_share)
-    if arguments.vectors and config.start_from:
-        say(f"--vectors is not read, as {config.start_from} needs none.")
-    return corpus
-
-
-def output_folder(arguments: argparse.Namespace, name: str) -> Path:
-    return arguments.out or RUNS / f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
 
 
 def same_command(arguments: argparse.Namespace, folder: Path) -> str:

@@ -61,7 +61,7 @@ def _uses(config: Combination, *kinds: str) -> bool:
 
 
 def _has_blocks(config: Combination) -> bool:
-    return any(stack.kind != "lstm" for stack in config.stacks)
+    return any(stack.is_of_blocks for stack in config.stacks)
 
 
 _FLOW = Need("layout=bidaf or qanet", lambda c: c.layout != "joint")
@@ -98,7 +98,7 @@ NEEDS = {
         lambda c: _FLOW.met(c) and c.modeling_layers > 1,
     ),
     "end_encoder": Need("layout=bidaf", lambda c: c.layout == "bidaf"),
-    "positions": Need("a contextual_encoder or modeling_encoder other than lstm", _has_blocks),
+    "positions": Need("a contextual_encoder or modeling_encoder of blocks", _has_blocks),
     "second_positions": _CONVOLUTION_BLOCKS,
     "stochastic_depth": _CONVOLUTION_BLOCKS,
     "block_norm": _CONVOLUTION_BLOCKS,
@@ -111,14 +111,14 @@ NEEDS = {
     "attention_start": _FLOW,
     "attention_highway": _FLOW,
     "activation": Need(
-        "highway_layers, attention_highway, a convolution or an encoder other than lstm",
+        "highway_layers, attention_highway, a convolution or an encoder of blocks",
         lambda c: (
             c.highway_layers > 0 or c.attention_highway or c.convolution != "none" or _has_blocks(c)
         ),
     ),
     "self_attention": _FLOW,
     "attention_heads": Need(
-        "self_attention=true, or an encoder other than lstm",
+        "self_attention=true, or an encoder of blocks",
         lambda c: c.self_attention or _has_blocks(c),
     ),
     "question_pointer": _FLOW,
@@ -205,7 +205,7 @@ def objections(config: Combination) -> Iterator[str]:
 
 
 def _attended_widths(config: Combination) -> dict[str, int]:
-    blocks = [stack for stack in config.stacks if stack.kind != "lstm"]
+    blocks = [stack for stack in config.stacks if stack.is_of_blocks]
     widths = {f"{stack.role}_width": stack.width for stack in blocks if stack.width}
     if config.self_attention or any(stack.width is None for stack in blocks):
         widths["twice hidden_size"] = config.width

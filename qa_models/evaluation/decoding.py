@@ -4,6 +4,7 @@ A split's probabilities are one array [2, tokens]: start and end over each quest
 laid end to end in the split's order, with no padding. Models of any family can be averaged so.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from qa_models.config.options.answering import PAPERS_LONGEST
 from qa_models.data.corpus import Floats, Inputs, Ints, Split
 
-_TINY, _EXTREME = 1e-300, 700  # the second is a threshold whose exponential is still finite
+_TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -38,19 +39,36 @@ def best_spans(probabilities: Floats, lengths: Ints, longest: int | Ints = PAPER
     """The span with the highest `p(start) * p(end)`; the earliest on a tie. The `longest`, in
     tokens, may differ by question.
     """
+    return next(spans_in_order(probabilities, lengths, longest))
+
+
+def spans_in_order(probabilities: Floats, lengths: Ints, longest: int | Ints) -> Iterator[Spans]:
+    """The best, then the best that shares no token with it, and so on without end. A question that
+    has none left gets position 0.
+    """
     start, end = probabilities
     nulls, reach = np.cumsum(lengths) - lengths, _reach(lengths, longest)
-    products = start.astype(np.float64) * highest_within(end, reach)
-    products[nulls] = -1
-    best = np.maximum.reduceat(products, nulls)
-    winners = np.flatnonzero(products == np.repeat(best, lengths))
-    first = winners[np.searchsorted(winners, nulls)]
-    steps = np.minimum(np.arange(reach[first].max()), reach[first, None] - 1)
-    last = first + end[first[:, None] + steps].argmax(axis=1)
+    no_answer, taken = _log(start[nulls].astype(np.float64) * end[nulls]), np.zeros(len(end), bool)
+    taken[nulls] = True
+    while True:
+        products = start.astype(np.float64) * highest_within(end, reach)
+        products[taken] = -1
+        best = np.maximum.reduceat(products, nulls)
+        winners = np.flatnonzero(products == np.repeat(best, lengths))
+        first = winners[np.searchsorted(winners, nulls)]
+        steps = np.minimum(np.arange(reach[first].max()), reach[first, None] - 1)
+        last = first + end[first[:, None] + steps].argmax(axis=1)
+        last[first == nulls] = nulls[first == nulls]
+        yield Spans(first - nulls, last - nulls, _log(best) - no_answer)
 
-    no_answer = start[nulls].astype(np.float64) * end[nulls]
-    margin = np.log(np.maximum(best, _TINY)) - np.log(np.maximum(no_answer, _TINY))
-    return Spans(first - nulls, last - nulls, margin)
+        taken[np.minimum(first[:, None] + steps, last[:, None])] = True
+        places = np.arange(len(end), dtype=np.int32)
+        next_taken = np.minimum.accumulate(np.where(taken, places, len(end))[::-1])[::-1]
+        reach = np.clip(next_taken - places, 1, reach)
+
+
+def _log(chances: Floats) -> Floats:
+    return np.log(np.maximum(chances, _TINY))
 
 
 def answers_of(probabilities: Floats, inputs: Inputs, longest: int, threshold: float) -> list[str]:
@@ -79,28 +97,15 @@ def highest_within(values: Floats, reach: Ints) -> Floats:
     return highest
 
 
-def confidence(
-    probabilities: Floats,
-    lengths: Ints,
-    spans: Spans,
-    threshold: float,
-    longest: int | Ints = PAPERS_LONGEST,
-) -> Floats:
-    """The share that each outcome has among all that could have been given, no answer included.
-
-    The threshold is taken as a correction to the odds of no answer.
-    """
+def total_margin(probabilities: Floats, lengths: Ints, longest: int | Ints) -> Floats:
+    """[questions], the log of the probability of all spans together over that of no answer."""
     start, end = probabilities.astype(np.float64)
     nulls, reach = np.cumsum(lengths) - lengths, _reach(lengths, longest)
     ends = end.copy()
     for shift in range(1, reach.max()):
         ends[:-shift] += end[shift:] * (reach[:-shift] > shift)
-    weights = start * ends
-    odds = np.exp(np.clip(threshold, -_EXTREME, _EXTREME))
-    weights[nulls] = np.maximum(start[nulls] * end[nulls] * odds, _TINY)
-    span = start[nulls + spans.first] * end[nulls + spans.last]
-    given = np.where(spans.answered(threshold), span, weights[nulls])
-    return given / np.add.reduceat(weights, nulls)
+    ends[nulls] = 0
+    return _log(np.add.reduceat(start * ends, nulls)) - _log(start[nulls] * end[nulls])
 
 
 def best_threshold(margin: Floats, gain: Floats) -> float:

@@ -12,7 +12,7 @@ from qa_models.evaluation.scoring import Scores, score_answer
 from qa_models.files.storage import Stored
 
 ARTICLES = "articles.json"
-F1 = Scores._fields.index("f1")
+EM, F1 = map(Scores._fields.index, ("em", "f1"))
 
 
 class Evaluation(BaseModel):

@@ -23,7 +23,7 @@ def predict(model: Model, inputs: Inputs, *, bfloat16: bool = False) -> Floats:
     In full float32 unless `bfloat16` is asked for and native: coarser rounding varies with a
     batch's shape by enough to move answers.
     """
-    device = next(model.eval().parameters()).device
+    device = model.eval().device
     tokens = BATCH_TOKENS[device.type]
 
     def read(batch: Tensors) -> Tensor:

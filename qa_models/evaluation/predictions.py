@@ -17,7 +17,8 @@ from qa_models.errors import InputError, reading, validated
 from qa_models.files.spreadsheet import before_inert, inert, retyped_id
 
 HEADER = ["Id", "Predicted"]
-LINE_KEYS = ("id", "answer", "start", "end", "confidence")
+LINE_KEYS = ("id", "answer", "start", "end", "confidence", "passage")
+TOP_KEY = "top"
 _HUGGING_FACE_KEYS = ("prediction_text", "no_answer_probability")
 RETYPED = (
     "a spreadsheet seems to have retyped it. Score the original file, or import every column as "
@@ -79,7 +80,7 @@ def holds_only_predictions(path: Path, ids: Collection[str]) -> bool:
         return len(_csv_rows(path, raw)[0][1]) == len(HEADER)
     if suffix_of(path) == ".jsonl" or isinstance(json.loads(raw), list):
         rows = [row for _, row in json_records(raw)]
-        return all(row.keys() <= {*LINE_KEYS, *_HUGGING_FACE_KEYS} for row in rows)
+        return all(row.keys() <= {*LINE_KEYS, TOP_KEY, *_HUGGING_FACE_KEYS} for row in rows)
     is_ours = raw == as_json(found) and "question" not in map(str.lower, found)
     return is_ours or not found.keys().isdisjoint(ids)
 

@@ -1,6 +1,6 @@
 """Answering from a long context by reading only the passages that are most like the question."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from qa_models.data.corpus import NULL, Floats, Inputs, Split, Texts
-from qa_models.data.text.passages import Passages, is_long
+from qa_models.data.text.passages import Index, Passages, is_long
 
 # On each edge of an answer, the log-odds that a passage loses if it has nothing of the question.
 # The best loses none, and the others in proportion.
 PENALTY = 6.0
+HANDICAP = 6.0
 _TINY = 1e-37
 
 
@@ -41,6 +42,17 @@ def read_passages(read: Callable[[Inputs], Floats], inputs: Inputs, most: int | 
     return np.concatenate(list(map(_joined, own, split.context_lengths)), axis=1)
 
 
+def handicaps(question: str, passages: Sequence[str]) -> Floats:
+    """[passages], the log-odds that a span loses in each, when a user gives several."""
+    if len(passages) == 1:
+        return np.zeros(1)
+    return HANDICAP * _lag(Index(passages).likeness(question))
+
+
+def _lag(likeness: Floats) -> Floats:
+    return 1 - likeness / likeness.max() if likeness.any() else likeness
+
+
 def _parts(inputs: Inputs, most: int) -> Iterator[_Part]:
     split, texts, size = inputs.split, inputs.texts, inputs.task.passage
     passages_of = lru_cache(maxsize=16)(Passages)
@@ -54,7 +66,7 @@ def _parts(inputs: Inputs, most: int) -> Iterator[_Part]:
         starts = split.context_offsets[slice(*split.context_bounds[context : context + 2]), 0]
         places = np.searchsorted(starts[1:], passages.places) + 1
         likeness = passages.likeness(texts.questions[question])
-        lag = 1 - likeness / likeness.max() if likeness.any() else likeness
+        lag = _lag(likeness)
         ranked = np.argsort(lag, kind="stable")
         ranked = ranked[places[ranked, 0] < places[ranked, 1]]
         # If no word of the question is in the text, nothing speaks against any passage.

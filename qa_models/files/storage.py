@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from qa_models.errors import InputError, reading, writing
 
-FORMAT = 6
+FORMAT = 7
 
 
 class Stored(BaseModel):

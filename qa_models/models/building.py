@@ -28,7 +28,7 @@ def build(
         return Encoder(config, start, learned or {})
     model = Reader(config, vector_size)
     if weights := learned or (start and start.weights()):
-        model.load_state_dict(weights)
+        model.load(weights)
     return model
 
 
@@ -40,7 +40,7 @@ class Size(NamedTuple):
 def size_of(config: Config, vector_size: int, start: Start | None) -> Size:
     """Without loading anything."""
     if config.family == "word":
-        with torch.device("meta"):
+        with torch.device("cpu" if config.own_layers else "meta"):
             return Size(sum(w.numel() for w in Reader(config, vector_size).parameters()), 0)
     assert start is not None
     kept = start.parameters - config.dropped_layers * start.layer_parameters
@@ -59,5 +59,5 @@ def footprint(config: Config, start: Start | None) -> int:
         return max(start.width // 2, layers * start.width // 8)
     stacks = config.stacks[:2] if config.layout == "bidaf" else config.stacks  # without the head
     widths = [stack.width or config.width for stack in stacks for _ in range(stack.layers)]
-    recurrent = any(stack.kind == "lstm" for stack in stacks)  # oneDNN's workspace for it is large
+    recurrent = not all(stack.is_of_blocks for stack in stacks)  # oneDNN's workspace is large
     return max(config.width * (1 + recurrent), *widths, sum(widths) // 4)

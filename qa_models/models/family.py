@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from qa_models.data.corpus import Corpus, Floats, Inputs, Ints
@@ -78,6 +79,17 @@ class Model(nn.Module, ABC):
         """Of start and end [2, words], as `decoding` lays them out. `read` is given about so many
         `tokens` at a time.
         """
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters(), torch.empty(0)).device
+
+    def quantize(self) -> None:
+        """From now on it only predicts, in 8 bits on a CPU, if its family gains by that."""
+
+    def unlearned(self) -> list[str]:
+        """The names of what it has to store though no gradient moves it, such as a running mean."""
+        return []
 
     def pretext(self, corpus: Corpus) -> "Pretext":
         raise NotImplementedError

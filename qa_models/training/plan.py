@@ -24,6 +24,8 @@ class BasePlan(Stored):
     starts: dict[str, Start] = Field(default_factory=dict)  # by `start_from`, once fetched
     recipes: dict[str, Config] = Field(default_factory=dict)  # as they were when the run began
     origin: Origin | None = None
+    data_name: str | None = None  # with no path, for a model card
+    code: dict[str, str] = Field(default_factory=dict)  # as in `Code`: a record, and never run
 
     @model_validator(mode="before")
     @classmethod
@@ -32,6 +34,11 @@ class BasePlan(Stored):
             return fields
         starts = {name: Start.model_validate(s) for name, s in fields.get("starts", {}).items()}
         return fields | {"format": FORMAT, "recipes": recipes_of(fields.get("edition", 1), starts)}
+
+    def change_of_code(self, earlier: "BasePlan", file: str) -> str:
+        """Models from before and after a change could not be compared."""
+        names = [name for name, source in earlier.code.items() if self.code.get(name) != source]
+        return f"another version of {names[0]}.py, whose text is in its {file}" if names else ""
 
 
 class TrainingPlan(BasePlan):
@@ -42,6 +49,8 @@ class TrainingPlan(BasePlan):
             cause = "on other data or vectors"
         elif differences := earlier.config.differences(self.config):
             cause = f"with {listed(differences)}"
+        elif change := self.change_of_code(earlier, TRAINING_PLAN):
+            cause = f"with {change}"
         else:
             return
         raise InputError(f"{folder} was trained {cause}; choose another --out")

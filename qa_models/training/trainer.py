@@ -64,6 +64,7 @@ class Trainer:
         self._learning.to(self.device)
         self._weights = _learning(model)
         self._averaged = {name: self.average.get_parameter(name) for name in self._weights}
+        self._unlearned = model.unlearned()
 
         self._pretraining_steps = math.ceil(self.pretraining_budget / config.step_size)
         # Muon reads its rate on the host, which a graph cannot do.
@@ -135,6 +136,7 @@ class Trainer:
         loss = self._learn(phase, questions)
         if not pretraining and self.average is not self.model:
             update_average(self._averaged, self._weights, self.config.ema_decay_at(self.task_steps))
+            self._copy_unlearned()
         self.steps += 1
         self.seen += len(questions)
         if pretraining and not self.pretraining:
@@ -155,6 +157,14 @@ class Trainer:
                 len(parts[0]) // 2 * phase.loader.length(self.steps, questions)
             )
 
+    def _unlearned_tensors(self) -> dict[str, Tensor]:
+        state = self.model.state_dict() if self._unlearned else {}
+        return {name: state[name] for name in self._unlearned}
+
+    def _copy_unlearned(self) -> None:
+        if self._unlearned:
+            self.average.load_state_dict(self._unlearned_tensors(), strict=False)
+
     def _seed(self, phase: int) -> None:
         torch.manual_seed(np.random.default_rng([self.config.seed, phase]).integers(2**32))
 
@@ -167,18 +177,19 @@ class Trainer:
 
     def learned(self) -> dict[str, Tensor]:
         """The averaged weights, less the frozen ones, which are in the start."""
-        return {name: weight.detach().cpu() for name, weight in self._averaged.items()}
+        weights = self._averaged | self._unlearned_tensors()
+        return {name: weight.detach().cpu() for name, weight in weights.items()}
 
     def pretrained(self) -> dict[str, Tensor]:
         """Just after pretraining, all that another trainer needs to `adopt` it."""
         assert self._pretext is not None
-        head = self._pretext.head
-        return self._portable({k: w for k, w in self._weights.items() if not k.startswith(head)})
+        head, weights = self._pretext.head, self._weights | self._unlearned_tensors()
+        return self._portable({k: w for k, w in weights.items() if not k.startswith(head)})
 
     def adopt(self, pretrained: dict[str, Tensor]) -> None:
         """Go on as if this trainer had run that pretraining itself."""
         weights = {name: w for name, w in pretrained.items() if name != "position"}
-        self.model.load_state_dict(self.model.state_dict() | weights)
+        self.model.load_state_dict(weights, strict=False)
         self.steps, self.seen = pretrained["position"].tolist()
         self._begin_task()
 
@@ -200,6 +211,7 @@ class Trainer:
         with torch.no_grad():
             for name, weight in self._stored_weights().items():
                 weight.copy_(state[name])
+        self._copy_unlearned()
         for number, phase in self._phases.items():
             phase.forget()
             phase.updater.resume(state, _OPTIMIZERS[number])
@@ -215,7 +227,7 @@ class Trainer:
         weights = {f"learning.{name}": w for name, w in _learning(self._learning).items()}
         if self.average is not self.model:
             weights |= {f"average.{name}": w for name, w in self._averaged.items()}
-        return weights
+        return weights | {f"unlearned.{name}": w for name, w in self._unlearned_tensors().items()}
 
     def _portable(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         moved = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}

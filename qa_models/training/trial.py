@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from qa_models.config import Config
+from qa_models.config.code import named_code
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.evaluator import ARTICLES, Evaluation, Evaluator
 from qa_models.evaluation.inference import predict
@@ -173,6 +174,7 @@ class Trial:
                 evaluation=evaluation,
                 start=trainer.start and trainer.start.record,
                 task=corpus.manifest.task,
+                code=named_code().only(trainer.config.own_layers).digests,
             )
             weights = {name: weight.numpy() for name, weight in trainer.learned().items()}
             Checkpoint(header, weights, probabilities).write(self._folder / CHECKPOINT)

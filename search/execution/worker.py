@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from ray import tune
 
 from qa_models.config import Config
+from qa_models.config.code import Code
 from qa_models.config.start import Start
 from qa_models.data.corpus import Corpus
 from qa_models.errors import is_disk_full
@@ -40,6 +41,7 @@ class Setting(BaseModel):
     location: RunLocation
     starts: dict[str, Start] = {}
     threads: int
+    code: Code = Code()
 
 
 class Orders(BaseModel):
@@ -91,6 +93,10 @@ class TrialWorker(tune.Trainable):
         return True
 
     def step(self) -> dict[str, Any]:
+        with self._setting.code.in_use():
+            return self._step()
+
+    def _step(self) -> dict[str, Any]:
         try:
             # Opened here rather than in `setup`, where Tune would report an error as a death.
             trial = self._trial = self._trial or self._open()
@@ -191,13 +197,14 @@ def _train(trial: Trial, orders: Orders) -> bool:
 
 
 def cost_of(
-    config: Config, source: RunLocation | Path, start: StartFile | None, threads: int
+    config: Config, source: RunLocation | Path, start: StartFile | None, threads: int, code: Code
 ) -> Cost:
     """A path is a corpus's: a new run's folder gets its own copy only after its plan."""
     _claim(threads)
-    if isinstance(source, Path):
-        return measure_cost(config, Corpus(source), start)
-    return measure_cost(config, source.corpus(), start and source.start(start.record))
+    with code.in_use():
+        if isinstance(source, Path):
+            return measure_cost(config, Corpus(source), start)
+        return measure_cost(config, source.corpus(), start and source.start(start.record))
 
 
 def _claim(threads: int) -> None:

@@ -1,10 +1,16 @@
 """`trials.csv`: a row for each trial."""
 
+from collections.abc import Iterable
+from pathlib import Path
+
 import pandas as pd
 
 from qa_models.files.tables import write_csv
+from qa_models.files.tensors import TensorFile
+from qa_models.training.plan import TRAINING_PLAN, TrainingPlan
+from qa_models.training.progress import STATE, Progress
 from search.runs.folder import RunFolder
-from search.runs.records import TrialRecord
+from search.runs.records import Run, Status, TrialRecord
 
 TABLE = "trials.csv"
 _SCORES = ("nll", "f1", "em", "avna")
@@ -13,10 +19,33 @@ _LAST = ("questions_per_second", "reused_questions", "purpose", "seed", "dev_sam
 
 
 def write_table(run: RunFolder) -> None:
+    write_csv(run.folder / TABLE, table_of(run), users_text=["start_from"])
+
+
+def table_of(run: Run) -> pd.DataFrame:
+    return _table(run.trials.values(), run.space.columns)
+
+
+def table_of_training(folder: Path) -> pd.DataFrame:
+    """A folder of `qa-train` as a search of one trial, once it has saved any progress."""
+    if not (folder / STATE).exists():
+        return _table([], ())
+    progress = TensorFile(folder / STATE).header(Progress)
+    status: Status = "completed" if progress.over else "interrupted"
+    record = TrialRecord(
+        number=1,
+        options={},
+        config=TrainingPlan.read(folder / TRAINING_PLAN).config,
+        status="diverged" if progress.diverged else status,
+        progress=progress,
+    )
+    return _table([record], ())
+
+
+def _table(records: Iterable[TrialRecord], options: Iterable[str]) -> pd.DataFrame:
     first = ("trial", "status", "epochs", *_SCORES, "seconds")
-    columns = list(dict.fromkeys([*first, *run.space.columns, *_RANKING, *_LAST]))
-    rows = pd.DataFrame(map(_row, run.trials.values()), columns=columns, dtype=object)
-    write_csv(run.folder / TABLE, rows, users_text=["start_from"])
+    columns = list(dict.fromkeys([*first, *options, *_RANKING, *_LAST]))
+    return pd.DataFrame(map(_row, records), columns=columns, dtype=object)
 
 
 def _row(record: TrialRecord) -> dict[str, object]:

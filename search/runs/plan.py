@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from qa_models.config import Config, listed
 from qa_models.config.options.auto_values import Profile
+from qa_models.config.options.model import ENCODER_FIELDS, is_own
 from qa_models.config.start import Start
 from qa_models.data.sources.origin import Origin
 from qa_models.errors import InputError
@@ -52,6 +53,17 @@ class Request(BasePlan):
         space = Space.around(base, self.definition, self.fixed)
         return replace(space, starts=self.starts, chosen=self.settings, profile=self.profile)
 
+    @property
+    def own_layers(self) -> list[str]:
+        """Those of a user's that any trial may have."""
+        space = self.space_at(1)
+        if isinstance(space, Comparison):
+            return sorted({name for config in space.configs() for name in config.own_layers})
+        chosen = (
+            c for name in ENCODER_FIELDS if name in space.axes for c in space.axes[name].choices
+        )
+        return sorted({*space.base.own_layers, *filter(is_own, map(str, chosen))})
+
     def on(self, corpus: Corpus, origin: Origin | None) -> Self:
         data = {"source": corpus.manifest.source, "profile": corpus.profile, "origin": origin}
         return self.model_copy(update=data)
@@ -90,7 +102,7 @@ class Request(BasePlan):
             and ours.configs() != theirs.configs()
         ):
             cause = listed(earlier.settings) or "no option set"
-        else:
+        elif not (cause := self.change_of_code(earlier, PLAN)):
             return
         raise InputError(f"{folder} holds a search with {cause}; choose another --out")
 

@@ -28,10 +28,10 @@ _MANIFEST = f"{CORPUS}/{MANIFEST}"
 
 
 @contextmanager
-def working_copy(store: Store) -> Iterator[SyncedFolder]:
-    """For reading. It has the plan, records, corpus and starts, if there is a run."""
+def working_copy(store: Store, *, with_data: bool = True) -> Iterator[SyncedFolder]:
+    """For reading. It has the run's plan and records and, `with_data`, its corpus and starts."""
     with _empty_copy(store) as files:
-        _fill(files, store)
+        _fill(files, store, with_data=with_data)
         yield files
 
 
@@ -71,10 +71,10 @@ def _empty_copy(store: Store) -> Iterator[SyncedFolder]:
         yield SyncedFolder(folder, store)
 
 
-def _fill(files: SyncedFolder, store: Store) -> None:
+def _fill(files: SyncedFolder, store: Store, *, with_data: bool = True) -> None:
     names = _names(store)
     wanted = [name for name in names if PurePosixPath(name).name in (RECORD, ARTICLES)]
-    if PLAN in names and _MANIFEST in names:
+    if with_data and PLAN in names and _MANIFEST in names:
         wanted += [name for name in names if name.startswith((f"{CORPUS}/", f"{STARTS}/"))]
     files.pull([PLAN, SUMMARY_FILE, SECTION_FILE, *wanted])
 

@@ -59,11 +59,15 @@ def read_definition(path: Path) -> Definition:
         content = file.read(MOST_BYTES + 1)
         if len(content) > MOST_BYTES:
             raise InputError(f"{path} is larger than the {MOST_BYTES:,} bytes that a space may be")
-        document = _load(path, content)
+        return definition_of(_load(path, content), str(path))
+
+
+def definition_of(document: object, name: str) -> Definition:
+    """Every scalar of the `document` is text."""
     try:
         checked = _SpaceFile.model_validate(document)
     except ValidationError as error:
-        raise InputError(f"{path}: {first_problem(error)}") from None
+        raise InputError(f"{name}: {first_problem(error)}") from None
     return Definition.model_validate(checked.model_dump(exclude_unset=True))
 
 

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from qa_models.training.progress import Progress
+from search.calls.options import SearchOptions
+from search.cli.arguments import make_parser
 from search.runs.folder import RunFolder
 from search.runs.limits import Limits
 from search.runs.plan import PLAN, Plan
@@ -105,3 +107,7 @@ def add_trial(run, options, score, status="completed", seed=None, speed=100, **f
     )
     run.record(record)
     return run.trial_folder(record.number)
+
+
+def options_of(words):
+    return SearchOptions.of(vars(make_parser("").parse_args(words)))

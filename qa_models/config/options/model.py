@@ -1,13 +1,20 @@
 """The options of a word model's architecture."""
 
-from typing import Annotated, Literal, NamedTuple
+import re
+from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import Field, field_validator
 
 from qa_models.config.options.fields import Options
 
-Encoder = Literal["lstm", "conv_transformer", "qanet", "transformer"]
+BuiltIn = Literal["lstm", "conv_transformer", "qanet", "transformer"]
+Encoder = BuiltIn | str  # or a user's own, as FILE:CLASS
+ENCODER_FIELDS = ("contextual_encoder", "modeling_encoder", "end_encoder")
 Kernel = Annotated[int, Field(ge=1, le=16)]
+
+
+def is_own(kind: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w-]*:\w+", kind))
 
 
 class Stack(NamedTuple):
@@ -18,6 +25,10 @@ class Stack(NamedTuple):
     layers: int
     width: int | None
     shared: bool
+
+    @property
+    def is_of_blocks(self) -> bool:
+        return self.kind != "lstm" and not is_own(self.kind)
 
 
 class ModelConfig(Options):
@@ -116,6 +127,18 @@ class ModelConfig(Options):
         if isinstance(widths, str):
             return widths.split(",")
         return (widths,) if isinstance(widths, int) else widths
+
+    @field_validator(*ENCODER_FIELDS)
+    @classmethod
+    def _built_in_or_own(cls, kind: str | None) -> str | None:
+        if kind is not None and kind not in get_args(BuiltIn) and not is_own(kind):
+            names = ", ".join(map(repr, get_args(BuiltIn)))
+            raise ValueError(f"Input should be {names} or, for a class in mine.py, 'mine:CLASS'")
+        return kind
+
+    @property
+    def own_layers(self) -> list[str]:
+        return sorted({stack.kind for stack in self.stacks if is_own(stack.kind)})
 
     @property
     def width(self) -> int:

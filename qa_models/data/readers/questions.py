@@ -1,13 +1,13 @@
 """A file's questions, whatever its shape, each with an id of its own."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from qa_models.data.readers.rows import Answer, Unlabelled, needs, row_of
+from qa_models.data.readers.rows import Answer, Unlabelled, needs, passages_of, row_of
 from qa_models.data.readers.shapes.detection import entries
 from qa_models.data.text.folding import folded
 from qa_models.errors import InputError, reading
@@ -23,6 +23,11 @@ class Question:
     is_impossible: bool | None
     contradiction: str | None = None  # between its labels
     title: str | None = None
+    passages: tuple[str, ...] | None = None  # if the context was given as several
+
+    @property
+    def pair(self) -> tuple[str, str | tuple[str, ...]]:
+        return self.text, self.passages or self.context
 
 
 @dataclass(frozen=True)
@@ -50,9 +55,8 @@ class Contents:
                     context = contexts.setdefault(row.context or "", row.context or "")
                     article = articles.setdefault(row.title or nest or fold(context), len(articles))
                     labels = row.answers, row.is_impossible, row.contradiction, row.title
-                    found.append(
-                        Question(row.id or "", article, context, row.question or "", *labels)
-                    )
+                    texts = row.id or "", article, context, row.question or ""
+                    found.append(Question(*texts, *labels, passages_of(record)))
         ids = _distinct([question.id for question in found])
         renamed = [id for q, id in zip(found, ids, strict=True) if q.id not in ("", id)]
         found = [q if q.id == id else replace(q, id=id) for q, id in zip(found, ids, strict=True)]
@@ -135,10 +139,17 @@ def read_labelled(*paths: Path) -> list[Question]:
     return Contents.read(*paths).labelled().questions
 
 
-def check_pair(question: str, context: str, place: str) -> None:
-    """Hold a question that came from no file to the same limits."""
-    if not isinstance(question, str) or not isinstance(context, str):
-        raise InputError(f"{place}: the question and the context must be text")
-    if not question.strip():
+def checked_pair(pair: Any, place: str) -> tuple[str, str | tuple[str, ...]]:
+    """From (question, context) or a row, which is held to the limits of a file's."""
+    if isinstance(pair, Mapping):
+        record = dict(pair)
+    elif isinstance(pair, Iterable) and not isinstance(pair, str) and len(both := [*pair]) == 2:
+        if not isinstance(both[0], str) or not isinstance(both[1], str | list | tuple):
+            raise InputError(f"{place}: the question and the context must be text")
+        record = {"question": both[0], "context": both[1]}
+    else:
+        raise InputError(f"{place}: expected a question and a context")
+    row = row_of(record, place)
+    if not row.question or not row.question.strip():
         raise InputError(f"{place}, question: the question is empty")
-    row_of({"question": question, "context": context}, place)
+    return row.question, passages_of(record) or row.context or ""

@@ -18,6 +18,7 @@ from qa_models.errors import InputError, validated
 
 # In characters. SQuAD's longest are about 4,000 and 270.
 MAX_CONTEXT, MAX_QUESTION = 2_000_000, 5000
+MAX_PASSAGES = 1000  # for one question; together they are a context
 _STARTS = ("answer_starts", "answers.answer_start", "start", "start_char", "start_index")
 
 
@@ -62,6 +63,7 @@ class Row(Record):
         "context": (
             *("context_text", "contexts", "passage", "passage_text", "paragraph", "paragraph_text"),
             *("document_text", "text", "document", "content", "article", "story"),
+            *("passages", "documents"),
         ),
         "answer": (
             *("answer_text", "answer_texts", "answers.text", "gold_answer", "gold_answers"),
@@ -78,6 +80,15 @@ class Row(Record):
         if isinstance(row, dict) and {"context", "text", "answer_start"} <= row.keys():
             return row if "answer" in other_keys(cls, tuple(row)) else {"answer": row["text"]} | row
         return row
+
+    @field_validator("context", mode="before")
+    @classmethod
+    def _passages_joined(cls, context: Any) -> Any:
+        if not isinstance(context, list | tuple):
+            return context
+        if not 0 < len(context) <= MAX_PASSAGES or not all(isinstance(x, str) for x in context):
+            raise ValueError(f"a list of passages must have 1 to {MAX_PASSAGES:,} texts")
+        return "\n\n".join(context)
 
     @field_validator("answers", mode="before")
     @classmethod
@@ -130,6 +141,12 @@ def key_of(record: Any, name: str) -> str | None:
     """The key of a JSON object that spells this name, if there is one."""
     keys = record if isinstance(record, dict) else ()
     return name if name in keys else next((key for key in keys if bare(key) == name), None)
+
+
+def passages_of(record: dict[str, Any]) -> tuple[str, ...] | None:
+    """Of a sound row, if it has a list of them as its context."""
+    context = record.get(other_keys(Row, tuple(record)).get("context", "context"))
+    return tuple(context) if isinstance(context, list | tuple) else None
 
 
 def lacking(keys: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -35,16 +35,11 @@ def is_long(characters: int, size: int) -> bool:
     return characters > LONG * size
 
 
-class Passages:
-    """A paragraph is one, or several that overlap if it is long. Short paragraphs are joined."""
+class Index:
+    """Some texts, to be ranked by the words that they share with a question."""
 
-    def __init__(self, text: str, size: int = PASSAGE) -> None:
-        self.places = [
-            (start + first, start + stop)
-            for start, end in pairwise(_paragraphs(text, size))
-            for first, stop in _overlapping(text[start:end], size)
-        ]
-        counts = [Counter(terms(text[start:end])) for start, end in self.places]
+    def __init__(self, texts: Iterable[str]) -> None:
+        counts = [Counter(terms(text)) for text in texts]
         lengths = np.array([each.total() for each in counts]) + 1
         self._saturation = _K1 * (1 - _B + _B * lengths / lengths.mean())
         self._found: dict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -53,8 +48,8 @@ class Passages:
                 self._found[term].append((number, count))
 
     def likeness(self, question: str) -> NDArray[np.float64]:
-        """[passages], by BM25. A word is rare if few passages of this text have it."""
-        scores = np.zeros(len(self.places))
+        """[texts], by BM25. A word is rare if few of these texts have it."""
+        scores = np.zeros(len(self._saturation))
         for term in sorted(self._found.keys() & terms(question)):
             numbers, counts = np.array(self._found[term]).T
             rarity = math.log((len(scores) + 1) / (len(numbers) + 0.5))
@@ -63,6 +58,18 @@ class Passages:
 
     def best_first(self, question: str) -> list[int]:
         return np.argsort(-self.likeness(question), kind="stable").tolist()
+
+
+class Passages(Index):
+    """A paragraph is one, or several that overlap if it is long. Short paragraphs are joined."""
+
+    def __init__(self, text: str, size: int = PASSAGE) -> None:
+        self.places = [
+            (start + first, start + stop)
+            for start, end in pairwise(_paragraphs(text, size))
+            for first, stop in _overlapping(text[start:end], size)
+        ]
+        super().__init__(text[start:end] for start, end in self.places)
 
 
 def _paragraphs(text: str, size: int) -> list[int]:

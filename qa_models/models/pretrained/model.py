@@ -1,6 +1,7 @@
 """A pretrained encoder under an answering head."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -55,6 +56,7 @@ class Encoder(Model):
             )
         self._start, self._subwords = start, Subwords(files, settings)
         self._contexts: dict[int, Context] = {}  # of the training split, as they are met
+        self._int8: nn.Module | None = None
 
         frozen = network.layers_of(self.network)[: config.frozen_layers]
         for part in [*frozen, *config.frozen_embeddings * [network.embeddings_of(self.network)]]:
@@ -75,24 +77,38 @@ class Encoder(Model):
         return make_batch(self._subwords.frame, rows)
 
     def spans(self, batch: Batch) -> Independent:
-        # Torch's fused kernel takes five times as long to learn in a CPU's bfloat16.
-        network.attend(self.network, fused=not (self.training and torch.is_autocast_enabled("cpu")))
-        ids = batch.ids.masked_fill(~batch.mask, self._subwords.padding)
-        types = {"token_type_ids": batch.types} if self._subwords.has_types else {}
-        wanted = {"return_dict": True, "output_hidden_states": self.edges is not None}
-        output = self.network(input_ids=ids, attention_mask=batch.mask, **wanted, **types)
-        if "logits" in output:
-            logits = output.logits.mT
+        if self._int8:
+            logits, states = self._int8(batch.ids, batch.types, batch.mask)
         else:
-            logits = torch.stack([output.start_logits, output.end_logits], dim=1)
+            # Torch's fused kernel takes five times as long to learn in a CPU's bfloat16.
+            fused = not (self.training and torch.is_autocast_enabled("cpu"))
+            network.attend(self.network, fused=fused)
+            ids = batch.ids.masked_fill(~batch.mask, self._subwords.padding)
+            types = batch.types if self._subwords.has_types else None
+            logits, states = network.outputs(self.network, ids, types, batch.mask)
         logits = logits.float().masked_fill(~batch.pointable[:, None], IMPOSSIBLE)
         if self.edges is None:
             return Independent(logits.log_softmax(dim=-1))
-        slots = self.edges(output.hidden_states[-1], batch.widths)
-        return Refined(logits.log_softmax(dim=-1), slots, batch.slots)
+        return Refined(logits.log_softmax(dim=-1), self.edges(states, batch.widths), batch.slots)
 
     def probabilities(self, read: Read, inputs: Inputs, tokens: int) -> Floats:
         return in_batches(read, self._subwords, inputs, tokens, SLOTS if self.edges else 1)
+
+    def quantize(self) -> None:
+        from qa_models.models.pretrained.int8 import SAMPLE, Int8
+
+        network.attend(self.cpu().network, fused=True)
+        unpadded = network.Unpadded(self.network, has_types=self._subwords.has_types)
+        ids, types = (torch.tensor([each]) for each in self._subwords.framed(*SAMPLE))
+        self._int8 = Int8(unpadded, (ids, types), self.network.config.to_json_string())
+        del self.network
+
+    def save_for_transformers(self, folder: Path) -> None:
+        """With its tokenizer, and without `edges`, for which the library has no place."""
+        network.save(self.network, folder)
+        for name, content in self._start.files().items():
+            if name != network.CONFIG:
+                (folder / Path(name).name).write_bytes(content)
 
     def as_start(self, id: str) -> StartFile:
         """As it is now, for other models to begin with."""

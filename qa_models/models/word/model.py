@@ -1,11 +1,14 @@
 """The one model of which BiDAF, QANet and the plain Transformer are configurations."""
 
+from collections.abc import Mapping
+
 from torch import Tensor
 
 from qa_models.config import Config, ModelConfig
 from qa_models.data.batches.excerpts import excerpts
 from qa_models.data.batches.ordering import word_ids
 from qa_models.data.corpus import Corpus, Floats, Inputs
+from qa_models.errors import InputError
 from qa_models.models.family import BatchSpec, Model, Read, SpanDistribution
 from qa_models.models.word.answering import in_batches
 from qa_models.models.word.batches import Batch, look_up
@@ -27,6 +30,7 @@ class Reader(Model):
     def __init__(self, config: Config, vector_size: int) -> None:
         super().__init__()
         self.config, self.passages = config, config.passages
+        self.replayable = not config.own_layers
         self.embed = Embedding(config, vector_size)
         self.match = Matching(config)
         self.encode = Encoder(config, config.contextual, config.embedding_size)
@@ -54,6 +58,20 @@ class Reader(Model):
 
     def probabilities(self, read: Read, inputs: Inputs, tokens: int) -> Floats:
         return in_batches(read, inputs.vocabulary, inputs.split, tokens)
+
+    def unlearned(self) -> list[str]:
+        state = self.state_dict(keep_vars=True)
+        return [name for name, tensor in state.items() if not tensor.requires_grad]
+
+    def load(self, weights: Mapping[str, Tensor]) -> None:
+        """A user's layer may have changed since, and may use one weight under two names."""
+        own = {name for name, _ in self.named_parameters()} | set(self.unlearned())
+        state = self.state_dict()
+        for name in sorted(own | weights.keys()):
+            if name not in weights or name not in state or weights[name].shape != state[name].shape:
+                layers = " and ".join(self.config.own_layers) or "its configuration"
+                raise InputError(f"the model's weights do not fit {layers}: {name} differs")
+        self.load_state_dict(weights, strict=False)
 
     def pretext(self, corpus: Corpus) -> Denoising:
         return Denoising(self.config, corpus)

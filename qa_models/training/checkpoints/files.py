@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import Field
+
 from qa_models.config import Config
 from qa_models.config.start import Start
 from qa_models.data.corpus import Floats
@@ -22,6 +24,7 @@ class Header(Stored):
     evaluation: Evaluation
     start: Start | None = None  # of an encoder, it holds the frozen weights and the tokenizer
     task: Task = Task()  # its corpus's
+    code: dict[str, str] = Field(default_factory=dict)  # digests of its own layers' files, by name
 
 
 @dataclass(frozen=True)

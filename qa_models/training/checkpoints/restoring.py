@@ -5,6 +5,8 @@ from pathlib import Path
 
 import torch
 
+from qa_models.config.code import named_code
+from qa_models.console import say
 from qa_models.data.corpus import CORPUS, OWN
 from qa_models.errors import InputError
 from qa_models.models.building import build
@@ -17,7 +19,10 @@ from qa_models.training.checkpoints.files import Checkpoint, Header, homes_of, v
 def restore(checkpoint: Checkpoint, start: StartFile | None = None) -> Model:
     header = checkpoint.header
     weights = {name: torch.tensor(weight) for name, weight in checkpoint.weights.items()}
-    return build(header.config, header.vector_size, start, weights).to(best_device())
+    model = build(header.config, header.vector_size, start, weights)
+    for name, _ in sorted(header.code.items() - named_code().digests.items()):
+        say(f"{name}.py has changed since this model was trained, so its answers may have too.")
+    return model.to(best_device())
 
 
 def start_of(path: Path, header: Header) -> StartFile | None:

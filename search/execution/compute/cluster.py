@@ -9,7 +9,7 @@ import socket
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +21,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from qa_models.console import say
 from qa_models.errors import InputError
 from search.execution.compute.capacity import Capacity, Launcher, machine_of
-from search.execution.compute.resources import WORKER_ENVIRONMENT, Allocation
+from search.execution.compute.resources import IMPORT_ROOT, WORKER_ENVIRONMENT, Allocation
 from search.storage.scratch import scratch_folder
 from search.storage.store import StorageError, Store
 
@@ -137,7 +137,7 @@ def _connect(address: str) -> None:
     try:
         if address != "auto":  # Ray would try for minutes
             socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), chdir(IMPORT_ROOT):
             ray.init(
                 address=address,
                 runtime_env={"env_vars": WORKER_ENVIRONMENT},

@@ -28,7 +28,7 @@ os.environ.update(
 
 import ray
 
-from search.execution.compute.resources import WORKER_ENVIRONMENT, Machine, allocate
+from search.execution.compute.resources import IMPORT_ROOT, WORKER_ENVIRONMENT, Machine, allocate
 from search.storage.scratch import scratch_folder
 
 _OBJECT_STORE_BYTES = 100 * 2**20  # only small messages pass through it
@@ -78,8 +78,7 @@ def local_ray(cpus: int, gpus: int) -> Iterator[Path]:
         token.touch(mode=0o600)
         token.write_text(secrets.token_hex(32))
         try:
-            # Workers import from the driver's working directory, so make that ours.
-            with chdir(Path(__file__).resolve().parents[3]):
+            with chdir(IMPORT_ROOT):
                 ray.init(
                     address="local",  # never join a cluster that happens to be running
                     num_cpus=cpus,

@@ -11,6 +11,8 @@ from qa_models.runtime.slurm import job_cores
 
 # Ray would give its workers a niceness of 15, at which any other process starves them.
 WORKER_ENVIRONMENT = {"RAY_worker_niceness": "0"}
+# Workers import from where the driver was as it joined, and a user's search.py would hide ours.
+IMPORT_ROOT = Path(__file__).resolve().parents[3]
 
 
 @dataclass(frozen=True)

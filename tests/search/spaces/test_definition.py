@@ -6,12 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_models.errors import InputError
-from search.cli.arguments import make_parser
-from search.cli.request import request_of
+from search.calls.request import request_of
 from search.spaces.axes import Axis
 from search.spaces.definition import MOST_BYTES, read_definition
 from search.spaces.search_space import Space
-from tests.search.records import definition_of
+from tests.search.records import definition_of, options_of
 from tests.support import TINY
 
 MINE = """\
@@ -32,7 +31,7 @@ first:
 
 def request(folder, text, *arguments, name="mine.yaml"):
     (folder / name).write_text(text, encoding="utf-8")
-    return request_of(make_parser("").parse_args(["--space", str(folder / name), *arguments]))
+    return request_of(options_of(["--space", str(folder / name), *arguments]))
 
 
 def test_a_file_gives_the_points_that_it_describes(tmp_path):
@@ -143,10 +142,10 @@ def test_a_run_goes_on_with_a_renamed_or_reworded_file_but_not_with_a_changed_on
 def test_a_run_goes_on_with_a_built_in_space_as_it_was_when_the_run_began(tmp_path):
     setting = ["--set", "epsilon=1e-6"]  # on an axis that the built-in one lacks
     earlier = request(tmp_path, MINE, *setting).model_copy(update={"space": "leaderboard"})
-    again = request_of(make_parser("").parse_args(["--space", "leaderboard", *setting]), earlier)
+    again = request_of(options_of(["--space", "leaderboard", *setting]), earlier)
     assert again == earlier
 
-    other = request_of(make_parser("").parse_args(["--space", "ablation", *setting]), earlier)
+    other = request_of(options_of(["--space", "ablation", *setting]), earlier)
     with pytest.raises(InputError, match="another space, leaderboard"):
         other.check_continues(earlier, Path("run"))
 

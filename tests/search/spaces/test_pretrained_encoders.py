@@ -7,21 +7,21 @@ import pytest
 from ensemble.predictor import Predictor
 from qa_models.training.checkpoints.files import CHECKPOINT
 from qa_models.training.checkpoints.starts import fetch_start
-from search.cli.arguments import make_parser
-from search.cli.request import limits_of, request_of
+from search.calls.request import limits_of, request_of
 from search.planning import open_starts, with_encoders
 from search.runs.folder import RunFolder
 from search.scheduling.budget import Cost
 from search.spaces import pretrained_encoders as ladder
 from search.spaces.definition import BUILT_IN
 from tests.hub import NAME, away_from, commit_of, hub
+from tests.search.records import options_of
 from tests.support import ENSEMBLE, SEARCH, read_rows, run
 
 SMALL, USUAL, BASE, LARGE = (encoder.name for encoder in ladder.LADDER)
 
 
 def parsed(*arguments):
-    return make_parser("").parse_args(list(map(str, arguments)))
+    return options_of(list(map(str, arguments)))
 
 
 def test_from_alone_searches_then_trains_finalists_and_resumes_without_the_hub(

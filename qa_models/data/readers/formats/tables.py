@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,24 +22,39 @@ def table_records(path: Path, raw: bytes) -> Iterator[tuple[str, dict[str, Any]]
     try:
         above, start, separator = _header(path, text)
         names, *rows = _cells(path, text[start:], separator)
-        names = [name or "" for name in names]
-        keys = {name: name for name in Row.model_fields} | other_keys(Row, tuple(names))
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
+    names = [name or "" for name in names]
+
+    def records() -> Iterator[tuple[int, dict[str, Any]]]:
+        for number, cells in enumerate(rows, above + 2):
+            if not any(cell and cell.strip() for cell in cells):
+                continue
+            if any(name and cell is None for name, cell in zip(names, cells, strict=True)):
+                raise InputError(
+                    f"{path}, row {number} has {cells.index(None)} of {len(names)} cells; the file "
+                    "is cut off, a cell with a line break lacks quotes, or an empty one was dropped"
+                )
+            yield number, dict(zip(names, cells, strict=True))
+
+    return with_answers_unpacked(str(path), names, records())
+
+
+def with_answers_unpacked(
+    table: str, names: list[str], records: Iterable[tuple[int, dict[str, Any]]]
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Of any table with these columns, whose records come with their rows' numbers."""
+    try:
+        keys = {name: name for name in Row.model_fields} | other_keys(Row, tuple(names))
+    except ValueError as error:
+        raise InputError(f"{table}: {error}") from None
     for name in (name for name in keys.values() if names.count(name) > 1):
-        raise InputError(f"{path} has {names.count(name)} columns named {name!r}; keep one")
-    for number, cells in enumerate(rows, above + 2):
-        if not any(cell and cell.strip() for cell in cells):
-            continue
-        if any(name and cell is None for name, cell in zip(names, cells, strict=True)):
-            raise InputError(
-                f"{path}, row {number} has {cells.index(None)} of {len(names)} cells; the file is "
-                "cut off, a cell with a line break lacks quotes, or an empty one was dropped"
-            )
-        record = dict(zip(names, cells, strict=True))
-        for key in {keys["answers"], keys["answer"], keys["answer_start"]} & record.keys():
-            context = "" if key == keys["answer_start"] else record[keys["context"]]
-            record[key] = unpacked(record[key], context, f"{path}, row {number}")
+        raise InputError(f"{table} has {names.count(name)} columns named {name!r}; keep one")
+    for number, record in records:
+        for key in (keys["answers"], keys["answer"], keys["answer_start"]):
+            if isinstance(record.get(key), str):
+                context = "" if key == keys["answer_start"] else str(record.get(keys["context"]))
+                record[key] = unpacked(record[key], context, f"{table}, row {number}")
         yield f"row {number}", record
 
 

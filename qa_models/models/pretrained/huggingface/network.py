@@ -4,12 +4,15 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from logging import CRITICAL
+from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 from torch import Tensor, nn
 from transformers.utils import logging
+
+from qa_models.errors import InputError
 
 CONFIG, TOKENIZER, TOKENIZER_CONFIG = "config.json", "tokenizer.json", "tokenizer_config.json"
 PREFIX = "network."  # of its weights' names in a model of ours
@@ -57,6 +60,38 @@ def load(settings: Any, weights: Mapping[str, Tensor] | str) -> tuple[Any, set[s
             **source,
         )
     return network, {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+
+
+def save(network: Any, folder: Path) -> None:
+    if type(network.config) not in transformers.MODEL_FOR_QUESTION_ANSWERING_MAPPING:
+        kind = network.config.model_type
+        raise InputError(f"transformers has no answering head for this kind of encoder ({kind})")
+    with quiet():
+        network.save_pretrained(folder)
+
+
+def outputs(
+    network: Any, ids: Tensor, types: Tensor | None, mask: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """[B, T] -> start and end logits [B, 2, T], and the last layer's states [B, T, D]"""
+    typed = {} if types is None else {"token_type_ids": types}
+    output = network(
+        input_ids=ids, attention_mask=mask, return_dict=True, output_hidden_states=True, **typed
+    )
+    if "logits" in output:
+        return output.logits.mT, output.hidden_states[-1]
+    return torch.stack([output.start_logits, output.end_logits], dim=1), output.hidden_states[-1]
+
+
+class Unpadded(nn.Module):
+    """`outputs` as a module, for texts that need no mask."""
+
+    def __init__(self, network: Any, *, has_types: bool) -> None:
+        super().__init__()
+        self.network, self._has_types = network, has_types
+
+    def forward(self, ids: Tensor, types: Tensor) -> tuple[Tensor, Tensor]:
+        return outputs(self.network, ids, types if self._has_types else None, None)
 
 
 def attend(network: Any, *, fused: bool) -> None:

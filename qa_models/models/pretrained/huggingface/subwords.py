@@ -90,6 +90,11 @@ class Subwords:
             cut.append(np.delete(ids, slice(most // 4, max(0, len(ids) - most + most // 4))))
         return cut
 
+    def framed(self, question: str, context: str) -> tuple[list[int], list[int]]:
+        """The ids and types of the two as one text, as far as the model can read."""
+        pair = self._tokenizer.encode(question, context)
+        return pair.ids[: self.longest], pair.type_ids[: self.longest]
+
     def room(self, question: Ints) -> int:
         """For the context."""
         return self.longest - self.framing - len(question)

@@ -90,13 +90,14 @@ def _taken(x: Tensor, places: Tensor) -> Tensor:
 
 
 class RecurrentLayer(nn.Module):
-    """A BiLSTM with dropout: plain as in BiDAF, or with a skip connection and a LayerNorm."""
+    """A BiLSTM, or a user's layer in its place, with dropout: plain as in BiDAF, or with a skip
+    connection and a LayerNorm.
+    """
 
-    def __init__(self, config: ModelConfig, inputs: int) -> None:
+    def __init__(self, config: ModelConfig, lstm: nn.Module, width: int) -> None:
         super().__init__()
-        self.lstm = BiLSTM(inputs, config.hidden_size)
-        self.dropout = Dropout(config)
-        self.norm = LayerNorm(config.width) if config.residual else None
+        self.lstm, self.dropout = lstm, Dropout(config)
+        self.norm = LayerNorm(width) if config.residual else None
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         if self.norm is None:

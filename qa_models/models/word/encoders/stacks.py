@@ -15,7 +15,8 @@ from qa_models.models.word.encoders.blocks import (
     TransformerLayer,
     resizing,
 )
-from qa_models.models.word.encoders.recurrent import RecurrentLayer
+from qa_models.models.word.encoders.own import OwnLayer
+from qa_models.models.word.encoders.recurrent import BiLSTM, RecurrentLayer
 from qa_models.runtime.linear import Linear
 
 # The kernels of a block's convolutions.
@@ -49,7 +50,7 @@ class Encoder(nn.Module):
 def _layer(config: ModelConfig, stack: Stack, inputs: int, width: int, level: int) -> nn.Module:
     match stack.kind:
         case "lstm":
-            return RecurrentLayer(config, inputs)
+            return RecurrentLayer(config, BiLSTM(inputs, config.hidden_size), width)
         case "conv_transformer":
             full = [Convolution(config, width, kernel) for kernel in _CONV_TRANSFORMER]
             return Block(config, inputs, width, full)
@@ -58,6 +59,8 @@ def _layer(config: ModelConfig, stack: Stack, inputs: int, width: int, level: in
             return Block(config, inputs, width, separable)
         case "transformer":
             return TransformerLayer(config, inputs, width, first=level == 0)
+        case own:
+            return RecurrentLayer(config, OwnLayer(own, inputs, width), width)
 
 
 class Joining(nn.Module):

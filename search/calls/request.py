@@ -1,45 +1,44 @@
-"""From `qa-search`'s options to what they ask for: a request, and its limits."""
+"""From a search's options to what they ask for: a request, and its limits."""
 
-import argparse
+from pathlib import Path
 from typing import Any
 
-from qa_models.cli.options import (
-    base_recipe,
-    refuse_idle,
-    settings,
-    start_named,
-    with_settings,
-)
+from qa_models.calls.options import start_named
+from qa_models.calls.settings import base_recipe, refuse_idle, with_settings
 from qa_models.config import Config
 from qa_models.config.options.fields import spelled
 from qa_models.errors import InputError
 from qa_models.training.plan import recipe_in
+from search.calls.options import SearchOptions
 from search.runs.limits import Limits
 from search.runs.plan import Request
 from search.spaces.comparison import Comparison
-from search.spaces.definition import BUILT_IN, Definition, locate, read_definition
+from search.spaces.definition import BUILT_IN, Definition, definition_of, locate, read_definition
 from search.spaces.search_space import Space
 
 DEFAULT_TRIALS = 20
 
 
-def request_of(arguments: argparse.Namespace, earlier: Request | None = None) -> Request:
+def request_of(options: SearchOptions, earlier: Request | None = None) -> Request:
     """All but `source`, so that a mistake is found before the data is prepared. Recipes and
     built-in spaces mean what they did when the `earlier` run began.
     """
-    given = settings(arguments)
-    space = arguments.space or ("pretrained" if start_named(given) else "ablation")
-    path = locate(space)
-    definition, built_in = read_definition(path), space in BUILT_IN
+    given, space = options.settings, options.space_name
+    if isinstance(options.space, dict):
+        path = Path(space)
+        definition = definition_of(options.space, space)
+    else:
+        definition = read_definition(path := locate(space))
+    built_in = space in BUILT_IN
     if earlier and built_in and earlier.space == space:
         definition = earlier.definition
-    if space == "pretrained" and arguments.confirm:
+    if space == "pretrained" and options.confirm:
         definition = definition.model_copy(update={"finalists": 0})  # the study takes their time
     own = {name: spelled(value) for name, value in definition.set.items()}
     fixed = [name for name in definition.vary if name in given]
     fields: dict[str, Any] = {"fixed": fixed, "settings": own | given}
     if definition.compare:
-        if arguments.base:
+        if options.base:
             raise InputError(
                 f"--space {space} runs its own recipes; leave --base out, or use --set"
             )
@@ -48,17 +47,17 @@ def request_of(arguments: argparse.Namespace, earlier: Request | None = None) ->
                 f"--space {space} compares recipes from random weights; to compare starts, make "
                 "start_from an axis"
             )
-        if arguments.confirm:
+        if options.confirm:
             raise InputError("--confirm is for a search's winner; to repeat recipes, use --seeds")
         recipes = {name: recipe_in(earlier, name) for name in definition.compare}
         base = Comparison(recipes, own | given).configs()[0]
     else:
-        if arguments.seeds:
+        if options.seeds:
             raise InputError("--seeds is for --space papers; use --seed to change a search's seed")
-        recipes, base = _base(arguments, definition, own | given, earlier)
-        if arguments.confirm and len(fixed) == len(definition.vary):
+        recipes, base = _base(options, definition, own | given, earlier)
+        if options.confirm and len(fixed) == len(definition.vary):
             raise InputError("--set fixes every axis, so --confirm has nothing to change")
-        if arguments.confirm and definition.finalists:
+        if options.confirm and definition.finalists:
             raise InputError(
                 f"--space {space} spends its time on finalists; "
                 "use --confirm with a space that has none"
@@ -76,16 +75,17 @@ def request_of(arguments: argparse.Namespace, earlier: Request | None = None) ->
         requested=base,
         source="",
         recipes=recipes,
+        data_name=options.data_name,
         **fields,
     )
     if not earlier and isinstance(searched := request.space_at(1), Space):
         # To fix an axis is a reason of its own.
         refuse_idle({k: v for k, v in (own | given).items() if k not in fixed}, searched.sample())
-    return request
+    return request.model_copy(update={"code": options.code.only(request.own_layers).sources})
 
 
 def _base(
-    arguments: argparse.Namespace,
+    options: SearchOptions,
     definition: Definition,
     given: dict[str, str],
     earlier: Request | None,
@@ -94,24 +94,24 @@ def _base(
     axis = definition.vary.get("start_from")
     start = start_named(given) or next(filter(None, axis.choices if axis else ()), None)
     named = definition.base if "base" in definition.model_fields_set else None
-    chosen = arguments.base or (None if named == "pretrained" else named)
+    chosen = options.base or (None if named == "pretrained" else named)
     key, config = base_recipe(chosen, definition.base, str(start) if start else None, earlier)
     started = config.changed({"start_from": start}) if start else config
     return {key: config}, with_settings(started, given)
 
 
-def limits_of(arguments: argparse.Namespace, request: Request) -> Limits:
-    unlimited = arguments.time or request.definition.compare
+def limits_of(options: SearchOptions, request: Request) -> Limits:
+    unlimited = options.time or request.definition.compare
     return Limits(
-        trials=arguments.trials or (None if unlimited else DEFAULT_TRIALS),
-        trials_given=bool(arguments.trials),
-        seeds=arguments.seeds or 1,
-        confirm=arguments.confirm or 0,
-        seconds=arguments.time,
-        fit_epochs="epochs" not in settings(arguments) | request.definition.set,
-        keep=arguments.keep,
+        trials=options.trials or (None if unlimited else DEFAULT_TRIALS),
+        trials_given=bool(options.trials),
+        seeds=options.seeds or 1,
+        confirm=options.confirm or 0,
+        seconds=options.time,
+        fit_epochs="epochs" not in options.settings | request.definition.set,
+        keep=options.keep,
         choose_encoders=request.space == "pretrained"
-        and not arguments.confirm
+        and not options.confirm
         and request.requested.family == "pretrained"
-        and "start_from" not in settings(arguments),
+        and "start_from" not in options.settings,
     )

@@ -11,7 +11,7 @@ from qa_models.config.options.fields import spelled
 from qa_models.data.corpus import Corpus
 from qa_models.models.start import StartFile
 from qa_models.training.step.requirements import Requirements
-from search.cli.estimate import estimate
+from search.calls.estimate import estimate
 from search.execution.compute.resources import Compute
 from search.execution.timing import measure_cost
 from search.planning import Starts, largest_requirements, new_plan

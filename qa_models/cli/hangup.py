@@ -1,4 +1,4 @@
-"""Outliving the connection that a search was started over."""
+"""Outliving the connection or the program that a search was started from."""
 
 import io
 import signal

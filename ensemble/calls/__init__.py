@@ -1,0 +1,1 @@
+"""What `qa-ensemble` and `qa-export` call, as the Python API does."""

@@ -1,0 +1,1 @@
+"""What `qa-search` and `spansearch.search` both call: checked options in, a run out."""
