@@ -1,5 +1,7 @@
 """Putting a finished model to use."""
 
+from __future__ import annotations  # so that help can show names that are imported late
+
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal

@@ -1,5 +1,7 @@
 """A run as Python sees it: its trials, and its ensemble."""
 
+from __future__ import annotations  # so that help can show names that are imported late
+
 import os
 import sys
 from collections.abc import Iterator, Sequence

@@ -1,5 +1,7 @@
 """Searching, and training one model."""
 
+from __future__ import annotations  # so that help can show names that are imported late
+
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

@@ -29,6 +29,7 @@ TRAIN = [str(Path(sys.executable).with_name("qa-train"))]
 CHECK = [str(Path(sys.executable).with_name("qa-check"))]
 SCORE = [str(Path(sys.executable).with_name("qa-score"))]
 PREDICT = [str(Path(sys.executable).with_name("qa-predict"))]
+EXPORT = [str(Path(sys.executable).with_name("qa-export"))]
 ALPHABET = " ".join(string.printable) + string.ascii_letters + string.digits
 TINY = recipe("tiny").changed({"batch_size": 32, "warmup_steps": 20, "unanswerable_weight": 1})
 WORD_RECIPES = [name for name, entry in RECIPES.items() if entry.config.family == "word"]
@@ -169,3 +170,8 @@ def serving(handler):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def example(page, language="python"):
+    """The first such block of code in a page of the manual."""
+    return (ROOT / page).read_text(encoding="utf-8").split(f"```{language}\n")[1].split("```")[0]

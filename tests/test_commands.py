@@ -11,6 +11,7 @@ from qa_models.config.recipes import RECIPES
 from tests.support import (
     CHECK,
     ENSEMBLE,
+    EXPORT,
     PREDICT,
     ROOT,
     SCORE,
@@ -32,7 +33,7 @@ def tracing():
     return os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
 
 
-@pytest.mark.parametrize("command", [SEARCH, ENSEMBLE, TRAIN, PREDICT, SCORE, CHECK])
+@pytest.mark.parametrize("command", [SEARCH, ENSEMBLE, TRAIN, PREDICT, SCORE, CHECK, EXPORT])
 def test_help_imports_nothing_heavy(command, tracing):
     result = run(command, "--help", env=tracing)
     assert "usage: qa-" in result.stdout

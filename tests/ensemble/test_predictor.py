@@ -191,3 +191,65 @@ def test_one_flat_file_of_a_users_own_goes_all_the_way(tmp_path):
         assert all(cells[id] == f" {answer}" for id, answer in expected.items())
     scored = run(SCORE, tmp_path / "mine.json", submission, "--only-predicted").stdout
     assert "F1 100.0000" in scored
+
+
+def test_top_and_passages_on_the_command_line_are_as_in_python(
+    alone, predictor, questions, tmp_path
+):
+    asked = next(q for q in questions if q.answers and predictor.answer(*q.pair).text)
+    passages = ["It rained.", asked.context]
+    found = predictor.answer(asked.text, passages, top=3)
+    assert found[0][:3] == predictor.answer(*asked.pair)[:3]
+    assert (len(found), found[0].passage) == (3, 1)
+
+    rows = [{"question": asked.text, "context": context} for context in (passages, asked.context)]
+    (tmp_path / "asked.json").write_text(json.dumps(rows))
+    command, out = [*PREDICT, alone / "model", "--top", "3"], tmp_path / "a.jsonl"
+    run(command, tmp_path / "asked.json", "--out", out)
+    several, one = map(json.loads, out.read_text().splitlines())
+    assert [tuple(row.values()) for row in several["top"]] == [pytest.approx(a) for a in found]
+    assert several == {"id": "1", **several["top"][0], "top": several["top"]}
+    assert "passage" not in one
+    assert holds_only_predictions(out, ["1", "2"])
+    assert read_predictions(out) == {"1": found[0].text, "2": found[0].text}
+
+    given = ["--question", asked.text, "--context", passages[0], "--context", passages[1]]
+    assert json.loads(run(command, *given).stdout)["passage"] == 1
+    assert "name a .jsonl" in refusal(command, *given, "--out", tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("context", "top", "message"),
+    [
+        ([], None, "1 to 1,000 texts"),
+        (["Ada", None], None, "1 to 1,000 texts"),
+        (1001 * ["Ada"], None, "1 to 1,000 texts"),
+        (3 * [10**6 * "a"], None, "the limit is 2,000,000"),
+        ("Ada", 0, "from 1 to 100"),
+    ],
+)
+def test_bad_passages_or_counts_are_refused(predictor, context, top, message):
+    with pytest.raises(InputError, match=message):
+        predictor.answer("Who?", context, top=top)
+
+
+def test_confidence_is_calibrated_on_dev_and_an_earlier_model_is_not(
+    alone, predictor, questions, tmp_path
+):
+    def error(model):
+        answers = list(model.answers(pairs(questions)))
+        golds = ([answer.text for answer in question.answers] for question in questions)
+        right = [
+            score_all([a.text], [gold]).em / 100 for a, gold in zip(answers, golds, strict=True)
+        ]
+        return abs(sum(answer.confidence for answer in answers) - sum(right)) / len(right)
+
+    earlier = shutil.copytree(alone / "model", tmp_path / "model")
+    stored = json.loads((earlier / "model.json").read_text())
+    del stored["calibration"]
+    (earlier / "model.json").write_text(json.dumps(stored))
+    assert error(predictor) < 0.03 < error(Predictor(earlier))
+
+    always = Predictor(alone / "model", always_answer=True).answers(pairs(questions))
+    both = zip(predictor.answers(pairs(questions)), always, strict=True)
+    assert all(usual == forced for usual, forced in both if usual.text)

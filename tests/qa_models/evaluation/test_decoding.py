@@ -1,9 +1,11 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_models.evaluation.decoding import best_spans, best_threshold, confidence
+from qa_models.evaluation.decoding import best_spans, best_threshold, spans_in_order, total_margin
 from qa_models.evaluation.evaluator import Evaluator
 from tests.support import corpus_of, entry
 
@@ -40,14 +42,18 @@ def test_an_evaluation_worked_by_hand(tmp_path):
     assert found.nll == pytest.approx(-np.log(0.1 * 0.4 * 0.8 * 0.8) / 2)
 
 
-def test_confidence_is_an_outcomes_share_of_all_possible_ones():
-    start, end = [0.2, 0.7, 0.1, 0.9, 0.1, 1], [0.2, 0.3, 0.5, 0.8, 0.2, 1]
-    probabilities, lengths = np.array([start, end]), np.array([3, 2, 1])
-    spans = best_spans(probabilities, lengths)
-    spans_of_first = 0.7 * 0.3 + 0.7 * 0.5 + 0.1 * 0.5
-    expected = [0.35 / (0.04 + spans_of_first), 0.72 / (0.72 + 0.02), 1]
-    np.testing.assert_allclose(confidence(probabilities, lengths, spans, 0), expected)
-    cautious = confidence(probabilities, lengths, spans, np.log(20))
-    np.testing.assert_allclose(cautious[0], 0.8 / (0.8 + spans_of_first))
-    certain = confidence(probabilities, lengths, spans, -np.inf)
-    np.testing.assert_allclose(certain, [0.35 / spans_of_first, 1, 1])
+@given(st.lists(st.integers(1, 25), min_size=1, max_size=4), st.integers(1, 9), st.integers(0, 999))
+def test_later_spans_and_the_total_are_those_that_brute_force_finds(lengths, longest, seed):
+    rng = np.random.default_rng(seed)
+    rows = [rng.random((2, length)) for length in lengths]
+    given = np.concatenate(rows, axis=1), np.array(lengths), longest
+    rounds, totals = list(islice(spans_in_order(*given), 6)), total_margin(*given)
+    for n, (start, end) in enumerate(rows):
+        pairs = [(i, j) for i in range(1, len(start)) for j in range(i, len(start))[:longest]]
+        odds = {(i, j): start[i] * end[j] / (start[0] * end[0]) for i, j in pairs}
+        assert np.exp(totals[n]) == pytest.approx(sum(odds.values()))
+        for spans in rounds:
+            first, last = max(odds, key=odds.get, default=(0, 0))
+            assert (spans.first[n], spans.last[n]) == (first, last)
+            assert np.exp(spans.margin[n]) == pytest.approx(odds.get((first, last), 0))
+            odds = {(i, j): value for (i, j), value in odds.items() if j < first or last < i}
