@@ -13,6 +13,7 @@ from qa_models.data.text.passages import Index, Passages, is_long
 # On each edge of an answer, the log-odds that a passage loses if it has nothing of the question.
 # The best loses none, and the others in proportion.
 PENALTY = 6.0
+# The same for a whole span, among passages that a user gives. On SQuAD, twice this does no better.
 HANDICAP = 6.0
 _TINY = 1e-37
 

@@ -1,5 +1,6 @@
 """A search as a person follows it: a live table, or a line for each event in a log."""
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -50,8 +51,8 @@ class _EventLog:
 @contextmanager
 def live_view(run: Run, limits: Limits, clock: Clock) -> Iterator[_LiveTable | _EventLog]:
     now = partial(standing, run, limits, clock)
-    if (screen := console(stderr=True)).is_terminal:
-        with Live(console=screen, auto_refresh=False, transient=True) as live:
+    if sys.stderr.isatty():
+        with Live(console=console(stderr=True), auto_refresh=False, transient=True) as live:
             yield _LiveTable(lambda: leaderboard(run, now()), live)
     else:
         with heartbeat(now):

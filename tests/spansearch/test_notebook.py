@@ -94,15 +94,15 @@ def test_bad_input_raises_and_the_kernel_lives(notebook):
 
 
 def test_an_interrupted_search_goes_on(notebook):
-    shown = notebook.run(LONG % (3, "second"), "KeyboardInterrupt", interrupt_at="trial 1 paused")
+    shown = notebook.run(LONG % (1.5, "second"), "KeyboardInterrupt", interrupt_at="trial 1 paused")
     assert "make the same call with out='second'" in shown
     (before,) = spansearch.open_run(notebook.folder / "second").trials.itertuples()
     assert before.status in ("interrupted", "paused")
-    assert 0 < before.epochs < 3
+    assert 0 < before.epochs < 1.5
 
-    notebook.run(LONG % (3, "second"))
+    notebook.run(LONG % (1.5, "second"))
     (after,) = spansearch.open_run(notebook.folder / "second").trials.itertuples()
-    assert (after.status, after.epochs) == ("completed", 3)
+    assert (after.status, after.epochs) == ("completed", 1.5)
 
 
 def test_the_kernel_is_as_it_was(notebook):

@@ -63,6 +63,7 @@ class Tokenizer:
         import spacy  # slow, and not needed to train from a prepared corpus
 
         self._split, self._cutting = spacy.blank("en").tokenizer, cutting
+        self._split.vocab.lex_attr_getters = {}  # each new word's shape and the like, never read
 
     def __call__(self, text: str) -> Tokens:
         cuts = [0, *(run.end() for run in _LONGEST_RUN.finditer(text)), len(text)]
@@ -70,7 +71,7 @@ class Tokenizer:
             (piece, start + token.idx + offset)
             for start, stop in pairwise(cuts)
             for token in self._split(text[start:stop])
-            if not token.is_space
+            if not token.text.isspace()
             for piece, offset in _pieces(token.text, self._cutting)
         ]
         return Tokens(

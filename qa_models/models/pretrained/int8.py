@@ -93,6 +93,26 @@ class _Linear(nn.Module):
         )
 
 
+class _Norm(nn.Module):
+    """A LayerNorm by way of another operator, which the runtime does several times as fast."""
+
+    def __init__(self, layer: nn.LayerNorm) -> None:
+        super().__init__()
+        self.weight, self.bias, self._epsilon = layer.weight, layer.bias, layer.eps
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.reshape(-1, 1, x.shape[-1])
+        normal = torch.onnx.ops.symbolic(
+            "InstanceNormalization",
+            (rows, torch.ones(1), torch.zeros(1)),
+            {"epsilon": self._epsilon},
+            dtype=x.dtype,
+            shape=rows.shape,
+        )
+        scaled = normal.view_as(x) * self.weight
+        return scaled if self.bias is None else scaled + self.bias
+
+
 def _cached_graph(network: nn.Module, sample: tuple[Tensor, Tensor], label: str) -> bytes:
     """Converting takes longer than most jobs. `label` has all that the weights do not say."""
     versions = _METHOD, version("onnxruntime"), version("transformers")
@@ -116,6 +136,9 @@ def _graph(network: nn.Module, sample: tuple[Tensor, Tensor]) -> bytes:
         layer = network.get_submodule(name)
         assert isinstance(layer, nn.Linear)
         network.set_submodule(name, _Linear(layer, seen))
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, nn.LayerNorm) and layer.weight is not None and layer.weight.dim() == 1:
+            network.set_submodule(name, _Norm(layer))
     length = {1: torch.export.Dim.DYNAMIC}
     try:
         with _quiet():
