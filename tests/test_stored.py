@@ -145,7 +145,7 @@ class TestLaterFormats:
     def test_checkpoints_predict_what_they_did(self, stored):
         corpus = Corpus(stored / "search" / "corpus")
         paths = [*stored.rglob(CHECKPOINT), *stored.rglob("member-*")]
-        paths = [path for path in paths if "halving" not in path.parts]
+        paths = [path for path in paths if not {"halving", "own"} & set(path.parts)]
         assert len(paths) == 6
         for member in (TrainedModel.of(OpenCheckpoint(path)) for path in paths):
             again = member.on_test(corpus)  # which is a copy of dev
@@ -179,3 +179,10 @@ class TestLaterFormats:
         ]
         printed = run(TRAIN, "--from=bert", "--epochs=1", *data, "--out=paused", cwd=stored).stdout
         assert "after 1 epochs" in printed
+
+
+def test_a_calibrated_model_with_a_layer_of_its_own_answers_as_it_did(tmp_path):
+    stored = unpacked(7, tmp_path)
+    question, context, expected = json.loads((stored / "own.json").read_text())
+    model = Predictor(stored / "own", code=stored / "mine.py")
+    assert model.answer(question, context, top=3) == [pytest.approx(tuple(x), abs=1e-5) for x in expected]

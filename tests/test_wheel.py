@@ -28,3 +28,5 @@ def test_the_installed_commands_run_the_demo_outside_the_checkout(tmp_path):
     assert len(read_rows(submission)) == 638
     pair = ["--question", "Who?", "--context", "Ada"]
     assert "confidence" in run([programs / "qa-predict"], submission.parent, *pair).stdout
+    api = "import spansearch; print(spansearch.train('demo', recipe='tiny', epochs=0.01).scores)"
+    assert "f1" in run([programs / "python", "-c", api], cwd=tmp_path).stdout

@@ -17,7 +17,7 @@ from qa_models.training.trial import Trial
 from search.runs.folder import RunFolder
 from search.runs.records import TrialRecord
 from tests.cluster.machines import ADDRESSES, ENVIRONMENT, Network, check_out, eventually
-from tests.support import read_rows
+from tests.support import example, read_rows
 
 CPU_NODE, GPU_NODE = '{"CPU": 2}', '{"CPU": 2, "GPU": 1}'
 ON_WORKERS = {f"{ADDRESSES[name]} GPU 0" for name in ("worker1", "worker2")}
@@ -28,6 +28,15 @@ FETCH = (
     "from search.storage.synced_folder import SyncedFolder; "
     "s = Store.at('s3://results/mine', '{0}'); SyncedFolder(Path('{0}'), s).pull(s.names())"
 )
+WITH_OWN_LAYER = """
+import spansearch
+run = spansearch.search(
+    "demo", base="tiny", space={"vary": {"contextual_encoder": ["mine:GRU"]}}, code="mine.py",
+    epochs=0.1, address="auto", storage="s3://results/mine", out="own", cpus_per_trial=1,
+)
+assert list(run.trials.status) == ["completed"]
+print(run.ensemble().answer("Who?", "Ada did."))
+"""
 
 
 def ray(words):
@@ -181,6 +190,16 @@ def test_a_worker_without_a_hub_fine_tunes_an_encoder_that_only_the_head_has(clu
     assert {place for record in run.trials.values() for place in record.places} <= ON_WORKERS
     assert len(list(cluster.workers[0].home.glob(".cache/spansearch/fetched/starts/*"))) == 1
     assert Predictor(run.folder).answer("Who?", "").text == ""
+
+
+def test_python_on_the_head_trains_a_layer_that_no_worker_has_a_file_of(cluster):
+    (home := cluster.head.home / "mine").mkdir()
+    (home / "mine.py").write_text(example("docs/layers.md"))
+    (home / "go.py").write_text(WITH_OWN_LAYER)
+    assert "Answer(text=" in cluster.laptop.run(ray("exec 'cd mine; python go.py'"))
+    (record,) = from_bucket(cluster, "own").trials.values()
+    assert (record.status, record.config.contextual_encoder) == ("completed", "mine:GRU")
+    assert set(record.places) <= ON_WORKERS
 
 
 def test_storage_that_cannot_serve_is_refused_before_any_training(cluster):
