@@ -23,6 +23,7 @@ from ensemble.selection.results import HeldOut, results_of, supported
 from qa_models.console import say
 from qa_models.data.corpus import Corpus, Inputs
 from qa_models.data.overlap import overlap_notes
+from qa_models.environment import without_trace
 from qa_models.errors import InputError, UnfinishedError, writing
 from qa_models.evaluation.decoding import answers_of
 from qa_models.evaluation.evaluator import Evaluator
@@ -43,6 +44,7 @@ class Built(NamedTuple):
     has_test: bool
 
 
+@without_trace()
 def build(
     run: Path,
     corpus: Corpus,

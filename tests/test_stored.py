@@ -185,4 +185,6 @@ def test_a_calibrated_model_with_a_layer_of_its_own_answers_as_it_did(tmp_path):
     stored = unpacked(7, tmp_path)
     question, context, expected = json.loads((stored / "own.json").read_text())
     model = Predictor(stored / "own", code=stored / "mine.py")
-    assert model.answer(question, context, top=3) == [pytest.approx(tuple(x), abs=1e-5) for x in expected]
+    assert model.answer(question, context, top=3) == [
+        pytest.approx(tuple(x), abs=1e-5) for x in expected
+    ]

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
-
 from ensemble.answering.calibration import Calibration
 from ensemble.answering.members import TrainedModel
 from ensemble.answering.saved_model import MODEL, SavedModel
 from qa_models.config.recipes import recipe
 from qa_models.data.task import Task
+from qa_models.environment import without_trace
 from qa_models.errors import InputError
 from qa_models.models.building import build
 from qa_models.models.family import Model
@@ -52,7 +51,7 @@ def find_model(name: str) -> tuple[SavedModel, dict[str, OpenCheckpoint]] | None
 
 
 def open_model(name: str, *, int8: bool = False) -> OpenModel:
-    with torch.random.fork_rng(devices=[]):  # building a model draws on the caller's numbers
+    with without_trace():
         opened = _ours(*found) if (found := find_model(name)) else _foreign(name)
         if int8 and all(member.lexicon for member in opened.members):
             raise InputError(f"--int8 is for encoders, and {name} has only word models")

@@ -5,14 +5,15 @@ from pathlib import Path
 from ensemble.answering.members import TrainedModel
 from ensemble.answering.opening import find_model
 from ensemble.calls.model_card import model_card
+from qa_models.environment import without_trace
 from qa_models.errors import InputError, writing
 from qa_models.files.storage import staging
-from qa_models.models.pretrained.model import Encoder
 from qa_models.training.checkpoints.files import OpenCheckpoint
 
 CARD = "README.md"
 
 
+@without_trace()
 def export(model: str, folder: Path) -> None:
     """The `folder` must be new or empty, and is filled whole or not at all."""
     with writing(folder):
@@ -22,6 +23,9 @@ def export(model: str, folder: Path) -> None:
         raise InputError(f"{model} is no model of spansearch's; name a run or its model folder")
     saved, members = found
     file, checkpoint = _only_encoder(model, members)
+
+    from qa_models.models.pretrained.model import Encoder  # slow, and not needed to refuse
+
     encoder = TrainedModel.of(checkpoint).model()
     assert isinstance(encoder, Encoder)
     target = folder.resolve()

@@ -20,7 +20,7 @@ torch.set_num_threads(3)
 
 def state():
     signals = list(map(signal.getsignal, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)))
-    threads = {thread.name for thread in threading.enumerate()}
+    threads = {thread.name for thread in threading.enumerate()} - {"IPythonHistorySavingThread"}
     numbers = torch.get_rng_state().tolist(), torch.get_num_threads(), 5e-324 * 2 > 0
     return dict(os.environ), signals, threads, numbers, os.getcwd()
 

@@ -17,6 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from qa_models.console import say
+from qa_models.environment import without_trace
 from qa_models.errors import InputError
 from qa_models.files.storage import Stored, cache_folder
 from qa_models.files.tensors import TensorFile, write_tensors
@@ -43,7 +44,7 @@ class Int8(nn.Module):
 
     def __init__(self, network: nn.Module, sample: tuple[Tensor, Tensor], label: str) -> None:
         super().__init__()
-        with _without_telemetry():
+        with without_trace():
             import onnxruntime
 
             options = onnxruntime.SessionOptions()
@@ -172,18 +173,6 @@ def _inputs_of_layers(network: nn.Module, sample: tuple[Tensor, Tensor]) -> Mapp
         layer.register_forward_pre_hook(note)
     network(*sample)
     return seen
-
-
-@contextmanager
-def _without_telemetry() -> Iterator[None]:
-    """By default it reports to its makers. It reads this variable once, as it starts."""
-    absent = (name := "ORT_DISABLE_TELEMETRY") not in os.environ
-    os.environ.setdefault(name, "1")
-    try:
-        yield
-    finally:
-        if absent:
-            del os.environ[name]
 
 
 @contextmanager

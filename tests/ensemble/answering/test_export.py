@@ -16,7 +16,7 @@ from qa_models.errors import InputError
 from qa_models.evaluation.inference import predict
 from qa_models.models.family import BatchSpec
 from tests.ensemble.answering.test_families import fine_tune
-from tests.support import EXPORT, KINDS, PREDICT, refusal, run, snapshot, zeroed
+from tests.support import ENSEMBLE, EXPORT, KINDS, PREDICT, refusal, run, snapshot, zeroed
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def test_the_card_of_a_moved_model_has_its_data_scores_and_threshold(tuned, tmp_
 def test_what_cannot_be_exported_says_why_and_what_can(tuned, trained, encoders, corpus, tmp_path):
     first = shutil.copytree(trained[0], tmp_path / "run")
     weak = fine_tune(encoders(), corpus, tmp_path / "weak", epochs=0.01)
-    spansearch.open_run(first).ensemble(members=[first, weak, tuned])
+    run(ENSEMBLE, first, "--members", first, weak, tuned)
     with pytest.raises(InputError, match="is a word model"):
         spansearch.export(first, tmp_path / "out")
     with pytest.raises(InputError, match=r"averages 3 models.*member-3\.safetensors$") as refused:
@@ -85,7 +85,7 @@ def test_what_cannot_be_exported_says_why_and_what_can(tuned, trained, encoders,
 
 
 class TestInt8:
-    def test_it_answers_nearly_alike_and_the_same_in_any_batch(self, tuned, files, capsys):
+    def test_it_answers_nearly_alike_and_the_same_in_any_batch(self, tuned, files):
         rows, before = spansearch.read_questions(files.dev[0]), dict(os.environ)
         exact = list(spansearch.load(tuned, always_answer=True).answers(rows))
         model = spansearch.load(tuned, always_answer=True, int8=True)
@@ -105,7 +105,9 @@ class TestInt8:
         np.testing.assert_allclose(found, expected, rtol=0.1)
 
     @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-    def test_it_converts_once_mends_its_cache_and_tells_nobody(self, tuned, tmp_path):
+    def test_it_converts_once_mends_its_cache_and_tells_nobody(
+        self, tuned, tmp_path, monkeypatch, capsys
+    ):
         home = {"HOME": str(tmp_path), "SPANSEARCH_CACHE": str(tmp_path / "cache")}
         hidden = ("ORT_DISABLE_TELEMETRY", "CI", "XDG_CACHE_HOME")
         env = {name: value for name, value in os.environ.items() if name not in hidden} | home
@@ -123,11 +125,15 @@ class TestInt8:
         first = run(command, env=env)
         assert "AF_INET" not in (tmp_path / "trace").read_text()
         assert not list(tmp_path.rglob("*onnxruntime*"))  # where it would queue its reports
-        second = run(command, env=env)
-        zeroed(*tmp_path.glob("cache/int8/*"))
-        third = run(command, env=env)
-        assert [len(result.stderr.splitlines()) for result in (first, second, third)] == [1, 0, 1]
-        assert json.loads(first.stdout) == json.loads(second.stdout) == json.loads(third.stdout)
+        assert first.stderr == "Converting the encoder to 8 bits, which is done once.\n"
+
+        monkeypatch.setenv("SPANSEARCH_CACHE", home["SPANSEARCH_CACHE"])
+        for damaged in (False, True):
+            if damaged:
+                zeroed(*tmp_path.glob("cache/int8/*"))
+            answer = spansearch.load(tuned, int8=True).answer("Who?", "Ada did.")
+            assert answer.confidence == json.loads(first.stdout)["confidence"]
+            assert ("Converting" in capsys.readouterr().err) == damaged
 
     def test_a_word_model_is_refused(self, trained):
         with pytest.raises(InputError, match="--int8 is for encoders"):

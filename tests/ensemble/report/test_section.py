@@ -68,11 +68,12 @@ def test_the_page_has_every_part_and_no_markup_of_the_users(page):
         "Members and weights",
         "Score against ensemble size",
         "No-answer threshold",
+        "Confidence",
         "By kind of question",
         "Answer lengths and abstention",
         "Dev questions",
     ]
-    assert text.count("<svg") == text.count("</script>") == 2
+    assert (text.count("<svg"), text.count("</script>")) == (4, 2)
     assert "<img" not in text
     assert "<i>run" not in text
 
