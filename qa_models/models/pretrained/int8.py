@@ -8,6 +8,7 @@ import logging
 import os
 import warnings
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
@@ -17,6 +18,7 @@ import torch
 from torch import Tensor, nn
 
 from qa_models.console import say
+from qa_models.data.corpus import Floats
 from qa_models.environment import without_trace
 from qa_models.errors import InputError
 from qa_models.files.storage import Stored, cache_folder
@@ -44,24 +46,37 @@ class Int8(nn.Module):
 
     def __init__(self, network: nn.Module, sample: tuple[Tensor, Tensor], label: str) -> None:
         super().__init__()
+        self._threads = torch.get_num_threads()
         with without_trace():
-            import onnxruntime
-
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
-            options.add_session_config_entry("session.force_spinning_stop", "1")
             graph = _cached_graph(network.cpu().eval(), sample, label)
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            self._sessions = {threads: _session(graph, threads) for threads in {1, self._threads}}
 
     def forward(self, ids: Tensor, types: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        logits, states = [], []
-        for row, length in enumerate(mask.sum(dim=1).tolist()):
-            text = {"ids": ids[row, None, :length], "types": types[row, None, :length]}
-            found = self._session.run(None, {name: x.numpy() for name, x in text.items()})
-            padding = 0, ids.shape[1] - length
-            logits.append(np.pad(found[0][0], [(0, 0), padding]))
-            states.append(np.pad(found[1][0], [padding, (0, 0)]))
-        return torch.from_numpy(np.stack(logits)), torch.from_numpy(np.stack(states))
+        lengths = mask.sum(dim=1).tolist()
+        # A thread for each text is faster than all threads on each, once there are enough texts.
+        shared = len(ids) % self._threads
+
+        def run(row: int) -> tuple[Floats, Floats]:
+            text = {"ids": ids[row, None, : lengths[row]], "types": types[row, None, : lengths[row]]}
+            session = self._sessions[self._threads if row < shared else 1]
+            logits, states = session.run(None, {name: x.numpy() for name, x in text.items()})
+            padding = 0, ids.shape[1] - lengths[row]
+            return np.pad(logits[0], [(0, 0), padding]), np.pad(states[0], [padding, (0, 0)])
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            found = [*map(run, range(shared)), *pool.map(run, range(shared, len(ids)))]
+        logits, states = (torch.from_numpy(np.stack(each)) for each in zip(*found, strict=True))
+        return logits, states
+
+
+def _session(graph: bytes, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # between calls
+    options.add_session_config_entry("session.dynamic_block_base", "4")  # evens out threads' work
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 class _Linear(nn.Module):
