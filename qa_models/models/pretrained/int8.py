@@ -57,7 +57,10 @@ class Int8(nn.Module):
         shared = len(ids) % self._threads
 
         def run(row: int) -> tuple[Floats, Floats]:
-            text = {"ids": ids[row, None, : lengths[row]], "types": types[row, None, : lengths[row]]}
+            text = {
+                "ids": ids[row, None, : lengths[row]],
+                "types": types[row, None, : lengths[row]],
+            }
             session = self._sessions[self._threads if row < shared else 1]
             logits, states = session.run(None, {name: x.numpy() for name, x in text.items()})
             padding = 0, ids.shape[1] - lengths[row]
