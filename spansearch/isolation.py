@@ -6,6 +6,7 @@ signal handlers, allocator and random numbers. None of that may reach a caller's
 
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
@@ -60,11 +61,10 @@ def _see_through(child: subprocess.Popen[str]) -> None:
             print(line, end="", file=sys.stderr, flush=True)
         child.wait()
 
-    assert child.stdin is not None
     try:
         follow()
     except BaseException:
-        child.stdin.close()
+        child.terminate()
         with suppress(Exception):
             follow()
         raise
@@ -78,7 +78,7 @@ def serve() -> None:
     folder = Path(sys.argv[2])
     set_up_process()
     outlive_terminal()
-    threading.Thread(target=_interrupt_at_end_of_input, daemon=True).start()
+    threading.Thread(target=_end_with_caller, args=(folder,), daemon=True).start()
     outcome: tuple[object, BaseException | None]
     try:
         function, arguments = pickle.loads((folder / _CALL).read_bytes())
@@ -86,9 +86,11 @@ def serve() -> None:
         outcome = function(*arguments), None
     except (InputError, UnfinishedError, OSError, MemoryError, KeyboardInterrupt) as error:
         outcome = None, error
-    (folder / _OUTCOME).write_bytes(pickle.dumps(outcome))
+    with suppress(FileNotFoundError):
+        (folder / _OUTCOME).write_bytes(pickle.dumps(outcome))
 
 
-def _interrupt_at_end_of_input() -> None:
-    os.read(0, 1)
+def _end_with_caller(folder: Path) -> None:
+    os.read(0, 1)  # which returns when the pipe's other end is gone
+    shutil.rmtree(folder, ignore_errors=True)
     os.kill(os.getpid(), signal.SIGTERM)

@@ -33,6 +33,9 @@ class Run:
         self.path = str(path) if "://" in str(path) else Path(path).absolute()
         self._code = code
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
@@ -49,7 +52,7 @@ class Run:
 
     def ensemble(
         self,
-        *others: Run | Place,
+        *others: Place,
         top: int | None = None,
         max_models: int | None = None,
         method: Literal["greedy", "top-k", "single"] | None = None,
@@ -69,7 +72,7 @@ class Run:
         named = [*(run._code for run in reversed(runs) if isinstance(run, Run)), Code.read(code)]
         options = EnsembleOptions.of(
             {
-                "runs": [run.path if isinstance(run, Run) else run for run in runs],
+                "runs": runs,
                 "top": top,
                 "max_models": max_models,
                 "method": method,

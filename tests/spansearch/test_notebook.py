@@ -85,7 +85,7 @@ def test_the_readmes_example_runs_and_shows_progress(notebook, files, encoders):
     written = pd.read_csv(notebook.folder / "runs/mine/trials.csv")
     trials = spansearch.open_run(notebook.folder / "runs/mine").trials
     pd.testing.assert_frame_equal(trials, written, check_dtype=False)
-    notebook.run("assert spansearch.load('runs/mine').scores == model.scores != {}")
+    notebook.run("assert spansearch.load(run).scores == model.scores != {}")
 
 
 def test_bad_input_raises_and_the_kernel_lives(notebook):
