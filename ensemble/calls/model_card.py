@@ -21,7 +21,7 @@ def model_card(header: Header, saved: SavedModel, data: TrainingData | None) -> 
     tags = {"library_name": "transformers", "pipeline_tag": "question-answering"}
     tags |= {"base_model": start} if revision else {}
     changes = header.config.differences(recipe("pretrained"))
-    del changes["start_from"]
+    changes.pop("start_from", None)
     sections = [
         "\n".join(["---", *(f"{key}: {json.dumps(value)}" for key, value in tags.items()), "---"]),
         "# Extractive question answering",

@@ -32,7 +32,7 @@ class Code(BaseModel, frozen=True):
         several = files if isinstance(files, list | tuple) else [] if files is None else [files]
         sources: dict[str, str] = {}
         for file in several:
-            if not isinstance(file, str | os.PathLike) or Path(file).suffix != ".py":
+            if not isinstance(file, str | os.PathLike) or Path(file).suffix.lower() != ".py":
                 raise InputError(f"--code {file}: name a .py file")
             source = _source(path := Path(file))
             if sources.setdefault(path.stem, source) != source:

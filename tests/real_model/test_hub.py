@@ -6,7 +6,7 @@ import os
 from qa_models.training.checkpoints.files import CHECKPOINT, read_header
 from qa_models.training.plan import TRAINING_PLAN, TrainingPlan
 from tests.hub import away_from
-from tests.support import PREDICT, TRAIN, run
+from tests.support import EXPORT, PREDICT, TRAIN, run
 
 NAME = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
@@ -26,3 +26,9 @@ def test_a_small_real_encoder_is_fine_tuned_and_then_answers_offline(files, tmp_
     ]
     printed = run(PREDICT, out, *pair, env=away_from(tmp_path / "empty")).stdout
     assert json.loads(printed)["answer"] == "London"
+    printed = run(PREDICT, out, *pair, "--int8", env=away_from(tmp_path / "empty")).stdout
+    assert json.loads(printed)["answer"] == "London"
+
+    run(EXPORT, out, tmp_path / "exported")
+    assert f'base_model: "{NAME}"' in (tmp_path / "exported" / "README.md").read_text()
+    assert json.loads(run(PREDICT, tmp_path / "exported", *pair).stdout)["answer"] == "London"
