@@ -62,6 +62,7 @@ def test_the_card_of_a_moved_model_has_its_data_scores_and_threshold(tuned, tmp_
     assert not any(b"/tmp" in content for content in snapshot(tmp_path / "out").values())
 
     before = snapshot(tmp_path / "out")
+    assert len({path.stat().st_mode for path in before}) == 1
     assert "is not empty" in refusal(EXPORT, model, tmp_path / "out")
     assert snapshot(tmp_path / "out") == before
 

@@ -1,6 +1,7 @@
 """An encoder's layers, as `transformers` builds them. No code comes from a model's own files."""
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from logging import CRITICAL
@@ -68,6 +69,8 @@ def save(network: Any, folder: Path) -> None:
         raise InputError(f"transformers has no answering head for this kind of encoder ({kind})")
     with quiet():
         network.save_pretrained(folder)
+    for weights in folder.glob("*.safetensors"):  # which come out readable by their owner alone
+        shutil.copymode(folder / CONFIG, weights)
 
 
 def outputs(
