@@ -157,13 +157,14 @@ class Trainer:
                 len(parts[0]) // 2 * phase.loader.length(self.steps, questions)
             )
 
-    def _unlearned_tensors(self) -> dict[str, Tensor]:
-        state = self.model.state_dict() if self._unlearned else {}
+    def _unlearned_of(self, model: Model) -> dict[str, Tensor]:
+        state = model.state_dict() if self._unlearned else {}
         return {name: state[name] for name in self._unlearned}
 
     def _copy_unlearned(self) -> None:
-        if self._unlearned:
-            self.average.load_state_dict(self._unlearned_tensors(), strict=False)
+        latest = self._unlearned_of(self.model)
+        for name, tensor in self._unlearned_of(self.average).items():
+            tensor.copy_(latest[name])
 
     def _seed(self, phase: int) -> None:
         torch.manual_seed(np.random.default_rng([self.config.seed, phase]).integers(2**32))
@@ -177,19 +178,19 @@ class Trainer:
 
     def learned(self) -> dict[str, Tensor]:
         """The averaged weights, less the frozen ones, which are in the start."""
-        weights = self._averaged | self._unlearned_tensors()
+        weights = self._averaged | self._unlearned_of(self.model)
         return {name: weight.detach().cpu() for name, weight in weights.items()}
 
     def pretrained(self) -> dict[str, Tensor]:
         """Just after pretraining, all that another trainer needs to `adopt` it."""
         assert self._pretext is not None
-        head, weights = self._pretext.head, self._weights | self._unlearned_tensors()
+        head, weights = self._pretext.head, self._weights | self._unlearned_of(self.model)
         return self._portable({k: w for k, w in weights.items() if not k.startswith(head)})
 
     def adopt(self, pretrained: dict[str, Tensor]) -> None:
         """Go on as if this trainer had run that pretraining itself."""
         weights = {name: w for name, w in pretrained.items() if name != "position"}
-        self.model.load_state_dict(weights, strict=False)
+        self.model.load_state_dict(self.model.state_dict() | weights)
         self.steps, self.seen = pretrained["position"].tolist()
         self._begin_task()
 
@@ -227,7 +228,7 @@ class Trainer:
         weights = {f"learning.{name}": w for name, w in _learning(self._learning).items()}
         if self.average is not self.model:
             weights |= {f"average.{name}": w for name, w in self._averaged.items()}
-        return weights | {f"unlearned.{name}": w for name, w in self._unlearned_tensors().items()}
+        return weights | {f"unlearned.{name}": w for name, w in self._unlearned_of(self.model).items()}
 
     def _portable(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         moved = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}

@@ -21,7 +21,7 @@ def test_only_members_run_and_they_answer_test_as_they_did_dev(runs, monkeypatch
     monkeypatch.setattr(members, "restore", lambda c, s: restored.append(c) or restore(c, s))
     folder.mkdir()
     (folder / "notes.txt").write_text("mine")
-    summary, _ = build(runs[0], *gather(runs, 3), max_models=2)
+    summary = build(runs[0], *gather(runs, 3), max_models=2).summary
     assert len(restored) == 2 * len(summary.members) <= 4  # for test, and to check the copy
     assert summary.candidates == 3
     f1s = {name: result.cross_fitted.scores["f1"] for name, result in summary.methods.items()}

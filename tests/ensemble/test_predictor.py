@@ -124,7 +124,7 @@ def test_one_question_is_answered_on_the_command_line(alone, predictor, question
     ("arguments", "message"),
     [
         (["q.json", "--out", "q.json"], "would replace a file that is not one of predictions"),
-        (["--question=Who?", "--context=a", "--context=b"], "--context: given more than once"),
+        (["--question=Who?", "--question=Why?", "--context=b"], "--question: given more than once"),
         (["q.json", "--out", "a.txt"], "name a .csv"),
         (["q.json", "--out", "nowhere/a.csv"], "cannot write to nowhere/a.csv"),
         (["--question", "Who?"], "both --context and --question"),
@@ -233,9 +233,7 @@ def test_bad_passages_or_counts_are_refused(predictor, context, top, message):
         predictor.answer("Who?", context, top=top)
 
 
-def test_confidence_is_calibrated_on_dev_and_an_earlier_model_is_not(
-    alone, predictor, questions, tmp_path
-):
+def test_confidence_is_calibrated_on_dev_and_an_earlier_model_is_not(trained, questions, tmp_path):
     def error(model):
         answers = list(model.answers(pairs(questions)))
         golds = ([answer.text for answer in question.answers] for question in questions)
@@ -244,12 +242,17 @@ def test_confidence_is_calibrated_on_dev_and_an_earlier_model_is_not(
         ]
         return abs(sum(answer.confidence for answer in answers) - sum(right)) / len(right)
 
-    earlier = shutil.copytree(alone / "model", tmp_path / "model")
+    weak = shutil.copytree(trained[3], tmp_path / "run")
+    stated = build(weak, *gather_listed(weak, [str(weak)]), 1).summary.calibration_error
+    assert stated.calibrated < stated.uncalibrated
+    earlier = shutil.copytree(weak / "ensemble/model", tmp_path / "model")
     stored = json.loads((earlier / "model.json").read_text())
     del stored["calibration"]
     (earlier / "model.json").write_text(json.dumps(stored))
-    assert error(predictor) < 0.03 < error(Predictor(earlier))
+    assert error(Predictor(weak / "ensemble")) < 0.03 < 0.1 < error(Predictor(earlier))
 
+
+def test_calibrated_confidence_does_not_move_with_the_threshold(alone, predictor, questions):
     always = Predictor(alone / "model", always_answer=True).answers(pairs(questions))
     both = zip(predictor.answers(pairs(questions)), always, strict=True)
     assert all(usual == forced for usual, forced in both if usual.text)

@@ -142,6 +142,7 @@ def test_buffers_and_tied_or_frozen_weights_survive_a_pause_and_a_checkpoint(
     precision, corpus, tmp_path
 ):
     config = TINY.changed({"modeling_encoder": "odd:Layer", "epochs": 0.1, "precision": precision})
+    config = config.changed({"span_head": "joint"})
     for name in ("whole", "paused"):
         (tmp_path / name).mkdir()
     with Code(sources={"odd": ODD}).in_use():

@@ -65,13 +65,15 @@ class Reader(Model):
 
     def load(self, weights: Mapping[str, Tensor]) -> None:
         """A user's layer may have changed since, and may use one weight under two names."""
-        own = {name for name, _ in self.named_parameters()} | set(self.unlearned())
-        state = self.state_dict()
-        for name in sorted(own | weights.keys()):
-            if name not in weights or name not in state or weights[name].shape != state[name].shape:
-                layers = " and ".join(self.config.own_layers) or "its configuration"
-                raise InputError(f"the model's weights do not fit {layers}: {name} differs")
-        self.load_state_dict(weights, strict=False)
+        state = self.state_dict(keep_vars=True)
+        given = {id(tensor): weights[name] for name, tensor in state.items() if name in weights}
+        tied = {name: given[id(tensor)] for name, tensor in state.items() if id(tensor) in given}
+        try:
+            self.load_state_dict(tied | dict(weights))
+        except RuntimeError as error:
+            layers = " and ".join(self.config.own_layers) or "its configuration"
+            cause = str(error).splitlines()[1].strip()[:200]
+            raise InputError(f"the model's weights do not fit {layers}: {cause}") from error
 
     def pretext(self, corpus: Corpus) -> Denoising:
         return Denoising(self.config, corpus)

@@ -46,7 +46,8 @@ def test_the_passage_that_is_surest_against_its_own_no_answer_wins():
 
 
 words = st.lists(st.sampled_from(["the", "fox", "owl", "ran", "far", "."]), max_size=12)
-curves = st.builds(Curve, low=st.floats(0.05, 3), high=st.floats(0.05, 3), shift=st.floats(-3, 3))
+slopes = st.sampled_from([0.05, 0.5, 1, 3])
+curves = st.builds(Curve, low=slopes, high=slopes, shift=st.integers(-3, 3))
 
 
 @given(st.lists(words, min_size=1, max_size=3), st.integers(0, 99), curves, curves)

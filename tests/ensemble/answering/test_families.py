@@ -60,7 +60,7 @@ def mixed(files, encoders, tmp_path_factory):
 
 def test_they_are_averaged_and_a_copy_of_the_model_answers_alike(mixed, files, tmp_path):
     runs = [shutil.copytree(folder, tmp_path / "runs" / folder.name) for folder in mixed]
-    summary, _ = build(runs[0], *gather_listed(runs[0], list(map(str, runs))), 5, "members")
+    summary = build(runs[0], *gather_listed(runs[0], list(map(str, runs))), 5, "members").summary
     assert [m.config.family for m in summary.members] == 3 * ["pretrained"] + 2 * ["word"]
     rows = read_rows(runs[0] / "ensemble" / "test_submission.csv")
     assert rows == read_rows(runs[0] / "ensemble" / "dev_submission.csv")

@@ -97,6 +97,6 @@ def test_an_encoder_gives_away_none_and_says_that_its_start_could_answer(
         config, start = fine_tuning(encoders() if name == "first" else tmp_path / "first")
         folder = tmp_path / name
         finish(Trial(config, private.kept_in(folder), folder, start=start.kept_in(folder)))
-        summary, _ = build(folder, *gather([folder], 1), 1)
+        summary = build(folder, *gather([folder], 1), 1).summary
         assert_holds_no_secret(folder / "ensemble" / "model")
         assert ("already answered questions" in str(summary.cautions)) == (name == "second")

@@ -40,7 +40,7 @@ class Spotter(torch.nn.Module):
         super().__init__()
         self.unused, self.sizes = torch.nn.Parameter(torch.zeros(1)), []
 
-    probabilities, passages = Reader.probabilities, None
+    probabilities, device, passages = Reader.probabilities, Reader.device, None
 
     def forward(self, batch):
         self.sizes.append(batch.context.numel())
