@@ -228,7 +228,9 @@ class Trainer:
         weights = {f"learning.{name}": w for name, w in _learning(self._learning).items()}
         if self.average is not self.model:
             weights |= {f"average.{name}": w for name, w in self._averaged.items()}
-        return weights | {f"unlearned.{name}": w for name, w in self._unlearned_of(self.model).items()}
+        return weights | {
+            f"unlearned.{name}": w for name, w in self._unlearned_of(self.model).items()
+        }
 
     def _portable(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         moved = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qa_models.config import Config
+from qa_models.models.building import build
 from qa_models.models.family import IMPOSSIBLE, Independent
 from qa_models.models.word.heads.joint_spans import Pairing
 from qa_models.training.step.losses import answer_loss, misplaced_words
@@ -92,7 +93,6 @@ def test_the_soft_loss_worked_by_hand():
 
 
 def test_a_paired_head_can_be_trained_further_on_longer_answers():
-    short, long = (Pairing(Config(span_head="joint", longest_answer=n)) for n in (3, 5))
-    short.lengths.data = torch.tensor([1.0, 2, 3])
-    long.load_state_dict(short.state_dict())
-    assert long.lengths.tolist() == [1, 2, 3, 3, 3]
+    short, long = (Config(span_head="joint", longest_answer=n) for n in (3, 5))
+    weights = build(short, 8).state_dict() | {"point.pairing.lengths": torch.tensor([1.0, 2, 3])}
+    assert build(long, 8, learned=weights).point.pairing.lengths.tolist() == [1, 2, 3, 3, 3]
