@@ -62,8 +62,9 @@ class Tokenizer:
     def __init__(self, cutting: Cutting = "parts") -> None:
         import spacy  # slow, and not needed to train from a prepared corpus
 
-        self._split, self._cutting = spacy.blank("en").tokenizer, cutting
-        self._split.vocab.lex_attr_getters = {}  # each new word's shape and the like, never read
+        english = spacy.blank("en")
+        english.vocab.lex_attr_getters = {}  # each new word's shape and the like, never read
+        self._split, self._cutting = english.tokenizer, cutting
 
     def __call__(self, text: str) -> Tokens:
         cuts = [0, *(run.end() for run in _LONGEST_RUN.finditer(text)), len(text)]
