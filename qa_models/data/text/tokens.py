@@ -63,7 +63,8 @@ class Tokenizer:
         import spacy  # slow, and not needed to train from a prepared corpus
 
         english = spacy.blank("en")
-        english.vocab.lex_attr_getters = {}  # each new word's shape and the like, never read
+        # It would work out each new word's shape and the like, which nothing reads.
+        english.vocab.lex_attr_getters = {}  # type: ignore[attr-defined]
         self._split, self._cutting = english.tokenizer, cutting
 
     def __call__(self, text: str) -> Tokens:

@@ -33,6 +33,8 @@ def canvas(height: float, across: str, up: str) -> tuple[Figure, Axes]:
 
 def log_across(axes: Axes) -> None:
     """A log scale with plain numbers at 1, 2 and 5."""
+    if not axes.dataLim.x1 > 0:  # nothing is drawn yet but level lines
+        axes.set_xlim(0.1, 1)
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_minor_locator(NullLocator())

@@ -1,9 +1,12 @@
 import re
 from html.parser import HTMLParser
 
+from qa_models.training.progress import Progress
 from search.report.html.page import REPORT, write_report
+from search.report.html.plots import learning_curves
 from search.report.optuna_study import importance
 from tests.search.records import add_trial, new_run
+from tests.support import evaluation
 
 HOSTILE = "<script>alert(1)<b onclick=x> & $\\frac$"
 
@@ -59,6 +62,15 @@ def test_importance_finds_the_option_that_matters(tmp_path):
 
 def test_a_run_that_has_just_begun_has_a_report(tmp_path):
     assert "In progress" in Page(new_run(tmp_path), running=True).text
+
+
+def test_a_start_is_drawn_before_any_trial_has_a_score_or_a_rung(tmp_path):
+    run = new_run(tmp_path)
+    number = run.add("start", {}, run.space.base, budget=0)
+    progress = Progress(budget=0, evaluations=(evaluation(0, 80).model_copy(update={"epochs": 0}),))
+    run.update(number, status="completed", progress=progress)
+    assert "as it came" in learning_curves(run.starts, rungs=[])
+    assert "as it came" in Page(run, running=True).text
 
 
 def test_users_text_stays_text(tmp_path):
