@@ -83,7 +83,7 @@ def build(
         overlap = overlap_of(members, corpus)
 
         dev, test = corpus.inputs("dev"), corpus.inputs("test")
-        mixture = average((w, selector.pool[n]) for n, w in selection.weights.items())
+        mixture = selector.mixture(selection.weights)
         answers = {"dev": answers_of(mixture, dev, longest, selection.threshold)}
         files = {"dev": _submission(answers["dev"], dev)}
         if len(corpus.test):

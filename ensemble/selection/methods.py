@@ -88,13 +88,17 @@ class Selector:
         )
         return Choices({"greedy": greedy[-1], **controls}, {"greedy": greedy, "top-k": top})
 
+    def mixture(self, weights: Weights) -> Floats:
+        """Of the members' dev probabilities."""
+        return average((weight, self.pool[member]) for member, weight in weights.items())
+
     def _growing(self, shares: dict[int, float], questions: Ints) -> list[Selection]:
         pairs = list(shares.items())
         return [self._selection(dict(pairs[: n + 1]), questions) for n in range(len(pairs))]
 
     def _selection(self, shares: dict[int, float], questions: Ints) -> Selection:
         weights = {member: share / sum(shares.values()) for member, share in shares.items()}
-        outcomes = self.evaluator.outcomes(average((w, self.pool[m]) for m, w in weights.items()))
+        outcomes = self.evaluator.outcomes(self.mixture(weights))
         if (threshold := self._threshold) is None:
             threshold = shrunk_threshold(outcomes.spans.margin[questions], outcomes.gain[questions])
         return Selection(weights, threshold, outcomes)

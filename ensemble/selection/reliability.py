@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import BaseModel
 
 from ensemble.answering.calibration import Calibration
-from ensemble.answering.members import average
 from ensemble.selection.cross_fitting import CrossFit
 from ensemble.selection.groups import FOLDS
 from ensemble.selection.methods import Method, Selection, Selector
@@ -69,7 +68,7 @@ class Reliability(NamedTuple):
 class Calibrator:
     def __init__(self, selector: Selector, selection: Selection) -> None:
         evaluator, self._selection = selector.evaluator, selection
-        mixture = average((w, selector.pool[member]) for member, w in selection.weights.items())
+        mixture = selector.mixture(selection.weights)
         self._total = total_margin(mixture, evaluator.split.context_lengths, evaluator.reach)
 
     def fitted(self, questions: slice | np.ndarray = slice(None)) -> Calibration:

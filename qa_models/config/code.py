@@ -3,7 +3,6 @@
 Only these are ever run. What a run or a model has stored serves to ask for them, and no more.
 """
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from qa_models.errors import InputError, reading
+from qa_models.files.storage import digest
 
 MOST_BYTES = 1_000_000
 type Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Code
@@ -51,7 +51,7 @@ class Code(BaseModel, frozen=True):
 
     @property
     def digests(self) -> dict[str, str]:
-        return {k: hashlib.sha256(v.encode()).hexdigest()[:20] for k, v in self.sources.items()}
+        return {name: digest([], source) for name, source in self.sources.items()}
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -77,4 +77,4 @@ def _source(path: Path) -> str:
         try:
             return decode_source(path.read_bytes())
         except SyntaxError as error:
-            raise InputError(f"{path} is not UTF-8 text ({error}); save it as UTF-8") from None
+            raise UnicodeError(error) from None
