@@ -19,8 +19,6 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from ray import tune
-
 from qa_models.config.recipes import recipe
 from qa_models.data.corpus import COMMON, Corpus
 from qa_models.data.sources.opening import open_corpus
@@ -31,8 +29,8 @@ from search import driver
 from search.calls.options import SearchOptions
 from search.calls.request import limits_of, request_of
 from search.execution import tuning
-from search.execution.compute.resources import Allocation
-from search.execution.worker import Report
+from search.execution.compute.resources import Allocation, Demand
+from search.execution.worker import Report, TrialWorker
 from search.runs.folder import RunFolder
 from search.runs.limits import Limits
 from search.runs.records import Run, TrialRecord
@@ -55,12 +53,12 @@ TIMED_REPORTS, BUDGET = 400, 10**6
 class Logical:
     """A machine with as many cores as it is told."""
 
-    waits = False
+    waits, demand = False, Demand()
 
     def __init__(self, trials: int) -> None:
         self.allocation = Allocation(trials, 1, 0)
 
-    def reserve(self, memory: int) -> None:
+    def reserve(self, demand: Demand) -> None:
         """Stand-ins need none."""
 
     def slots(self) -> int:
@@ -75,7 +73,7 @@ def reporting(folder: Path, corpus: Path, trials: int) -> tuple[float, Path]:
     text = Report(progress=Progress(budget=BUDGET), status="running", place="").model_dump_json()
     pause = trials / tuning.REPORTS_A_SECOND
 
-    class StandIn(tune.Trainable):
+    class StandIn(TrialWorker):
         def step(self) -> dict[str, Any]:
             time.sleep(pause)
             return {"report": text, "done": False}

@@ -44,6 +44,10 @@ def unknown(kind: str, name: str, known: Iterable[str], otherwise: str) -> Input
     return InputError(f"unknown {kind} {name!r}; {hint}")
 
 
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__
+
+
 def first_problem(error: ValidationError) -> str:
     """Word a validation error as `place: problem`."""
     problem = error.errors()[0]

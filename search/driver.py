@@ -4,19 +4,18 @@ import time
 from functools import partial
 from pathlib import Path
 
-import ray
-
 from qa_models.config import Config
 from qa_models.config.code import named_code
 from qa_models.console import say
 from qa_models.data.corpus import Corpus
-from search.execution.compute.resources import Compute
+from search.execution.compute.resources import Compute, thin_out
 from search.execution.interrupt import Interrupt, Reason
 from search.execution.supervisor import Supervisor
+from search.execution.timing import costs_on_workers, costs_that_fit
 from search.execution.tuning import run_trials
-from search.execution.worker import Setting, cost_of
+from search.execution.worker import Setting
 from search.execution.workspace import RunLocation
-from search.planning import Starts, largest_requirements, new_plan
+from search.planning import Starts, demand_of, new_plan
 from search.report.terminal import live_view
 from search.report.writer import ReportWriter
 from search.runs.cleanup import remove_leftovers
@@ -43,7 +42,7 @@ def search(
     The caller holds the run, and has checked that `request` continues it.
     """
     run = RunFolder(files) if (files.path / PLAN).exists() else None
-    compute.reserve(largest_requirements(request, corpus).memory)
+    compute.reserve(demand_of(request, corpus, limits))
     location = RunLocation(
         run=files.store or files.path.absolute(), fingerprint=corpus.manifest.fingerprint
     )
@@ -64,12 +63,7 @@ def search(
             f"{compute.allocation}."
         )
         corpus, writer = corpus.kept_in(files.path), ReportWriter(run, clock)
-        setting = Setting(
-            location=location,
-            starts=run.plan.starts,
-            threads=compute.allocation.cpus,
-            code=named_code(),
-        )
+        setting = Setting(location=location, starts=run.plan.starts, code=named_code())
 
         def situation() -> Situation:
             sizes = len(corpus.train), len(corpus.dev)
@@ -83,6 +77,7 @@ def search(
                     situation,
                     interrupt,
                     [writer, view],
+                    crowded=partial(thin_out, compute),
                     sure_of_workers=not compute.waits,
                 )
                 run_trials(supervisor, setting, compute, scratch)
@@ -99,14 +94,10 @@ def _measure(
     configs: list[Config],
     starts: Starts,
 ) -> list[Cost]:
-    """Where trials will run, and with what they will have."""
-    allocation, jobs = compute.allocation, []
-    task = ray.remote(**allocation.request, max_calls=1)(cost_of)
-    for config in configs:
-        if start := starts.get(config.start_from or ""):
-            share_start(files, start)
-        jobs.append(task.remote(config, source, start, allocation.cpus, named_code()))
-    return ray.get(jobs)
+    subjects = [(config, starts.get(config.start_from or "")) for config in configs]
+    for start in filter(None, (start for _, start in subjects)):
+        share_start(files, start)
+    return costs_that_fit(compute, partial(costs_on_workers, subjects, source))
 
 
 def _make_ready(

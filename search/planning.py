@@ -10,8 +10,8 @@ from qa_models.data.corpus import Corpus
 from qa_models.errors import InputError
 from qa_models.models.start import StartFile
 from qa_models.training.checkpoints.starts import fetch_start, open_start
-from qa_models.training.step.requirements import Requirements, requirements_of
-from search.execution.compute.resources import Compute
+from qa_models.training.cost.requirements import Requirements, requirements_of
+from search.execution.compute.resources import Compute, Demand
 from search.runs.limits import DEFAULT_KEEP, Limits
 from search.runs.plan import Plan, Request
 from search.scheduling.budget import EXPLORATION_SHARE, Cost, Workload, search_budget
@@ -49,7 +49,7 @@ def new_plan(
     """With the encoders and the epochs that suit the time, if there is a way to `measure` them."""
     if measure and limits.choose_encoders:
         request, starts = with_encoders(request, starts, corpus, limits, measure)
-        compute.reserve(largest_requirements(request, corpus).memory)
+        compute.reserve(demand_of(request, corpus, limits))
     epochs, seconds = search_budget(request, limits)
     if measure and seconds:
         work = Workload.measured(request, epochs, limits, lambda configs: measure(configs, starts))
@@ -87,6 +87,13 @@ def with_encoders(
 
     names = affordable(reach, request.requested.epochs * len(corpus.train))
     return request.among({n: fetched[n].record for n in names}), {n: fetched[n] for n in names}
+
+
+def demand_of(request: Request, corpus: Corpus, limits: Limits) -> Demand:
+    needs, space = largest_requirements(request, corpus), request.space_at(1)
+    size = space.size if isinstance(space, Space) else len(space.points(limits.seeds))
+    trials = min(filter(None, (size, limits.trials)), default=None)
+    return Demand(needs.memory, None if needs.fills_gpu else needs.gpu_memory, trials)
 
 
 def largest_requirements(request: Request, corpus: Corpus) -> Requirements:

@@ -9,7 +9,7 @@ from benchmarks.gpu.bundle import pack
 from tests.support import ROOT, read_rows, run, shrunk
 
 # As on a bare GPU image, which has none of these.
-WITHOUT = "ray optuna spacy pooch platformdirs ruamel tensorboardX"
+WITHOUT = "ray optuna spacy psutil requests platformdirs ruamel tensorboardX"
 
 
 def test_the_gpu_command_rehearses_on_a_bare_machine_and_goes_on_in_a_later_call(corpus, tmp_path):

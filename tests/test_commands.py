@@ -119,7 +119,14 @@ def test_training_needs_no_ray_and_guards_its_folder(corpus, tmp_path, tracing):
     first = run(command, "--epochs", 0.1, env=tracing)
     assert f"on {len(corpus.dev)} questions, after 0.1 epochs" in first.stdout
     assert "torch" in imported(first)
-    assert not imported(first) & {"ray", "optuna", "spacy", "pooch", "platformdirs", "transformers"}
+    assert not imported(first) & {
+        "ray",
+        "optuna",
+        "spacy",
+        "requests",
+        "platformdirs",
+        "transformers",
+    }
 
     before = snapshot(tmp_path)
     assert "epochs=0.1" in refusal(command, "--epochs", 0.2)

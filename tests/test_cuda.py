@@ -8,6 +8,7 @@ from benchmarks.gpu.checks import errors
 from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
+from qa_models.runtime.gpu.check import usable_gpus
 from qa_models.training import trainer as trainer_module
 from qa_models.training.checkpoints.files import CHECKPOINT, Checkpoint
 from qa_models.training.checkpoints.restoring import restore
@@ -56,3 +57,9 @@ def test_training_moves_between_gpu_and_cpu(prepared, tmp_path, monkeypatch, nam
     checkpoint = Checkpoint.read(tmp_path / "trial" / CHECKPOINT)
     on_cpu = predict(restore(checkpoint).cpu(), prepared.inputs("dev"))
     np.testing.assert_allclose(on_cpu, checkpoint.dev_probabilities, atol=1e-4)
+
+
+def test_the_card_passes_its_check():
+    count, memory, problem = usable_gpus()
+    assert (count, problem) == (torch.cuda.device_count(), None)
+    assert memory > 10**9

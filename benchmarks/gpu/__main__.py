@@ -24,7 +24,7 @@ from benchmarks.gpu.bundle import unpacked
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.predictions import read_predictions
 
-STAGES = ("checks", "speeds", "papers")
+STAGES = ("checks", "speeds", "sharing", "papers")
 _SAVING_SECONDS = 15
 
 
@@ -40,6 +40,7 @@ def main() -> None:
     add("--stages", nargs="+", choices=STAGES, help="(default: those that are not done)")
     add("--only", nargs="+", metavar="MODEL", help="of each stage's models")
     add("--processes", type=int, default=4, help="that share the recipes")
+    add("--trials", type=int, nargs="+", default=[1, 2, 8], help="on the GPU at once, in sharing")
     add("--turn", type=float, default=2, help="seconds of each timing")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="in every recipe")
     arguments = parser.parse_args()
@@ -56,7 +57,7 @@ def main() -> None:
         if stage == "papers":
             _papers(arguments, corpus, begun + arguments.seconds - _SAVING_SECONDS)
         else:
-            (_checks if stage == "checks" else _speeds)(arguments, corpus)
+            {"checks": _checks, "speeds": _speeds, "sharing": _sharing}[stage](arguments, corpus)
             (out / f"{stage}.done").touch()
         print(f"The {stage} ended after {time.time() - begun:.0f} s.", flush=True)
 
@@ -82,6 +83,15 @@ def _speeds(arguments: argparse.Namespace, corpus: Corpus) -> None:
     names = _chosen(arguments, speeds.TIMED)
     rows = [speeds.speeds(name, corpus, arguments.turn) for name in names]
     _write(arguments.results / "gpu-speeds.csv", rows)
+
+
+def _sharing(arguments: argparse.Namespace, corpus: Corpus) -> None:
+    rows: list[dict[str, object]] = []
+    for name in _chosen(arguments, speeds.SHARED):
+        for trials in arguments.trials:
+            with _processes(1) as pool:  # which gives the GPU's memory back as it ends
+                rows.append(pool.submit(speeds.sharing, name, corpus.folder, trials).result())
+    _write(arguments.results / "gpu-sharing.csv", rows)
 
 
 def _papers(arguments: argparse.Namespace, corpus: Corpus, deadline: float) -> None:

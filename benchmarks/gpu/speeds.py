@@ -1,15 +1,21 @@
-"""One model alone on the GPU: the plain version, ours launched kernel by kernel, and ours."""
+"""One model alone on the GPU, beside its plain version, and what trials gain by sharing it."""
 
 import time
+from pathlib import Path
+
+import torch
 
 from benchmarks.gpu.subjects import subject
 from benchmarks.plain.training import PlainTrainer
 from benchmarks.speed import COMPARED
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
+from qa_models.training.cost.requirements import requirements_of
+from qa_models.training.cost.timing import timed
 from qa_models.training.trainer import Trainer
 
 TIMED = ("fast", *COMPARED, "minilm-l12", "roberta-base")
+SHARED = ("fast", "bidaf-char", "minilm-l12")
 
 
 def speeds(name: str, corpus: Corpus, seconds: float) -> dict[str, object]:
@@ -27,6 +33,23 @@ def speeds(name: str, corpus: Corpus, seconds: float) -> dict[str, object]:
     begun = time.perf_counter()
     predict(ours.average, sample)
     return row | {"prediction": round(len(sample.split) / (time.perf_counter() - begun))}
+
+
+def sharing(name: str, folder: Path, trials: int) -> dict[str, object]:
+    """As a search times so many trials on one GPU, with the memory that it expects of each."""
+    torch.set_num_threads(1)
+    corpus = Corpus(folder)
+    config, start = subject(name, corpus)
+    timing = timed(config, corpus, start, trials)
+    expected = requirements_of(config, start.record if start else None, corpus).gpu_memory
+    return {
+        "model": name,
+        "trials": trials,
+        "training_in_all": round(trials * timing.speed),
+        "evaluation_seconds": round(timing.evaluation, 1),
+        "gb_held_by_torch": round(timing.gpu_memory / 1e9, 1),
+        "gb_expected": round(expected / 1e9, 1),
+    }
 
 
 def _training(trainer: Trainer | PlainTrainer, seconds: float) -> int:

@@ -33,9 +33,11 @@ def _trained(options: TrainOptions, folder: Path) -> "Trial":
     code = options.code.only(config.own_layers)
 
     from qa_models.models.word.encoders.own import try_out
+    from qa_models.runtime.hardware import refuse_unusable_gpu
     from qa_models.training.checkpoints.starts import open_start
     from qa_models.training.trial import Trial
 
+    refuse_unusable_gpu()
     try_out(config.own_layers, config.width)
     start, starts = None, {}
     if config.start_from:

@@ -37,7 +37,11 @@ class Once(argparse.Action):
 def set_up_process() -> None:
     """For a process that is all ours."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if cores := job_cores():  # before torch is imported, which would take all of the node's
+    # Torch reads these as it is imported. By default a waiting thread spins for milliseconds,
+    # which on a busy machine keeps the core from the thread that it waits for.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    if cores := job_cores():
         for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
             os.environ.setdefault(name, str(cores))
 

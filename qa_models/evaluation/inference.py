@@ -11,6 +11,7 @@ from qa_models.models.family import Model
 from qa_models.runtime.hardware import has_bfloat16
 from qa_models.runtime.memory import may_retry_smaller, release_spare_memory
 from qa_models.runtime.tensors import Tensors
+from qa_models.runtime.threads import yielding_cores
 
 # A batch should fit a CPU's cache, and keep a GPU busy.
 BATCH_TOKENS = {"cpu": 4096, "cuda": 32_768}
@@ -27,6 +28,7 @@ def predict(model: Model, inputs: Inputs, *, bfloat16: bool = False) -> Floats:
     tokens = BATCH_TOKENS[device.type]
 
     def read(batch: Tensors) -> Tensor:
+        fit_threads()
         with torch.autocast(device.type, torch.bfloat16, bfloat16 and has_bfloat16(device)):
             log_probabilities = model(batch.to(device)).cpu()
         release_spare_memory()
@@ -34,7 +36,10 @@ def predict(model: Model, inputs: Inputs, *, bfloat16: bool = False) -> Floats:
 
     while True:
         try:
-            with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            with (
+                yielding_cores() as fit_threads,
+                torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
+            ):
                 whole = partial(model.probabilities, read, tokens=tokens)
                 return read_passages(whole, inputs, model.passages)
         except (RuntimeError, MemoryError) as error:

@@ -28,12 +28,16 @@ _NO_KERNEL = re.compile("could not (create|execute) a primitive")  # oneDNN give
 _ceiling = _COMFORTABLE
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Most of torch's allocators say so only in a RuntimeError's words."""
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in _OUT_OF_MEMORY)
+
+
 def may_retry_smaller(error: BaseException) -> bool:
-    """Whether memory ran out. Most of torch's allocators say so only in a RuntimeError's words."""
     if _NO_KERNEL.search(str(error)):
         torch.backends.mkldnn.set_flags(False)  # after one such failure, it builds no kernel again
         return True
-    return isinstance(error, MemoryError) or any(sign in str(error) for sign in _OUT_OF_MEMORY)
+    return is_out_of_memory(error)
 
 
 def reuse_freed_memory() -> None:

@@ -48,6 +48,7 @@ class Trainer:
         self._anchor = 0, 0.0  # questions seen, and `share`, when the end was last moved
         self.steps = self.seen = self.pretraining_budget = 0
         self.micro_batch_tokens = 2**62  # the most at once, which falls if memory runs out
+        self.least_tokens = 0  # rather than fall below this, it raises the error
 
         reuse_freed_memory()
         torch.set_flush_denormal(True)  # an LSTM's fading gradients are slow to compute otherwise
@@ -150,12 +151,11 @@ class Trainer:
             try:
                 return phase.learn(self.steps, parts, self.rate)
             except (RuntimeError, MemoryError) as error:
-                if not may_retry_smaller(error) or len(parts[0]) == 1:
+                half = len(parts[0]) // 2 * phase.loader.length(self.steps, questions)
+                if not may_retry_smaller(error) or half <= self.least_tokens:
                     raise
             phase.forget()
-            self.micro_batch_tokens = (
-                len(parts[0]) // 2 * phase.loader.length(self.steps, questions)
-            )
+            self.micro_batch_tokens = half
 
     def _unlearned_of(self, model: Model) -> dict[str, Tensor]:
         state = model.state_dict() if self._unlearned else {}

@@ -9,12 +9,11 @@ import torch
 from qa_models.config import Config, listed
 from qa_models.config.options.fields import spelled
 from qa_models.data.corpus import Corpus
-from qa_models.models.start import StartFile
-from qa_models.training.step.requirements import Requirements
+from qa_models.training.cost.requirements import Requirements
 from search.calls.estimate import estimate
-from search.execution.compute.resources import Compute
-from search.execution.timing import measure_cost
-from search.planning import Starts, largest_requirements, new_plan
+from search.execution.compute.resources import Allocation, Compute
+from search.execution.timing import Subject, cost_here, costs_that_fit
+from search.planning import Starts, demand_of, largest_requirements, new_plan
 from search.report.terminal import tally
 from search.runs.folder import RunFolder
 from search.runs.limits import Limits
@@ -44,16 +43,17 @@ def preview(
     """Not `timed` for a cluster, where that would mean starting a worker."""
 
     @cache
-    def cost_of(config: Config, start: StartFile | None) -> Cost:
-        torch.set_num_threads(compute.allocation.cpus)
-        if not compute.allocation.gpus:
+    def cost_of(subject: Subject, allocation: Allocation) -> Cost | None:
+        torch.set_num_threads(allocation.cpus)
+        if not allocation.gpus:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
-        return measure_cost(config, corpus, start)
+        return cost_here(subject, corpus, allocation)
 
     def measure(configs: list[Config], starts: Starts) -> list[Cost]:
-        return [cost_of(config, starts.get(config.start_from or "")) for config in configs]
+        subjects = [(config, starts.get(config.start_from or "")) for config in configs]
+        return costs_that_fit(compute, lambda given: [cost_of(each, given) for each in subjects])
 
-    compute.reserve(largest_requirements(request, corpus).memory)
+    compute.reserve(demand_of(request, corpus, limits))
     most, fitted = (run.plan.epochs, None) if run else search_budget(request, limits)
     if run:
         plan = run.plan
@@ -61,8 +61,8 @@ def preview(
         plan, starts = new_plan(
             request, starts, corpus, limits, compute, measure if timed else None
         )
-    needs, allocation, epochs = largest_requirements(plan, corpus), compute.allocation, plan.epochs
     work = Workload.measured(plan, most, limits, lambda c: measure(c, starts)) if timed else None
+    needs, allocation, epochs = largest_requirements(plan, corpus), compute.allocation, plan.epochs
     space = plan.space_at(epochs)
     questions = space.base.budget(len(corpus.train))
     so_far = run or Run(plan)
@@ -80,7 +80,8 @@ def preview(
     yield from (f"  {start.record.describe(name)}" for name, start in starts.items())
     yield "Resources"
     yield f"  {compute}"
-    yield f"  Trials: {allocation}, with up to {needs.memory / 1e9:.1f} GB of memory"
+    on_gpu = f" and {needs.gpu_memory / 1e9:.1f} GB on the GPU" * bool(allocation.gpus)
+    yield f"  Trials: {allocation}, with up to {needs.memory / 1e9:.1f} GB of memory{on_gpu}"
     keep = limits.keep or plan.keep
     unfinished = allocation.slots + len(rungs) * most_paused(allocation.slots, keep)
     yield f"  Disk: {_disk(needs, starts, corpus, keep, unfinished)}"

@@ -2,12 +2,13 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, model_validator
 
 from qa_models.calls.options import ModelOptions, Positive, Text, as_text, number, start_named
 
@@ -55,6 +56,15 @@ class SearchOptions(ModelOptions):
     gpus_per_trial: Annotated[float, _GPU] | None = None
     address: str | None = None
     storage: Text | None = None
+
+    @model_validator(mode="after")
+    def _is_not_on_windows(self) -> Self:
+        if sys.platform == "win32":
+            raise ValueError(
+                "a search does not run on Windows, where Ray cannot be kept off the network; "
+                "run it in WSL (`wsl --install`)"
+            )
+        return self
 
     @property
     def space_name(self) -> str:

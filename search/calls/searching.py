@@ -30,6 +30,7 @@ _EARLY_ENDS: dict[Reason, str] = {
     "full disk": "The disk is full. Free some space or lower --keep, then go on",
     "failures": "Trials keep failing, so the search has ended. To try them again",
     "lost storage": "The storage is out of reach, or another search took the run. To go on",
+    "bad GPU": "A node cannot use its GPU. Mend or remove that node, then go on",
 }
 
 

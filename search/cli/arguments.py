@@ -41,7 +41,7 @@ def make_parser(description: str | None) -> Parser:
     add("--dry-run", action="store_true", help="print the plan, the resources and the cost")
     add_training_options(parser)
     add("--cpus-per-trial", metavar="N", help="(default: share out the cores)")
-    add("--gpus-per-trial", metavar="X", help="from 0 to 1 (default: 1, if any)")
+    add("--gpus-per-trial", metavar="X", help="from 0 to 1 (default: what its model needs)")
     add("--address", metavar="auto|HOST:PORT", help="of a Ray cluster that this node is part of")
     add(
         "--storage",

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ray.tune import Stopper
 
-Reason = Literal["signal", "full disk", "failures", "lost storage"]
+Reason = Literal["signal", "full disk", "failures", "lost storage", "bad GPU"]
 
 
 class Interrupt(Stopper):

@@ -9,8 +9,9 @@ from typing import Any, Protocol
 from ray.tune import Callback
 from ray.tune.experiment import Trial
 
+from qa_models.console import say
 from search.execution.interrupt import Interrupt
-from search.execution.worker import DISK_FULL, RAISED, Orders, Report
+from search.execution.worker import BAD_GPU, CROWDED, DISK_FULL, RAISED, Orders, Report
 from search.runs.folder import RunFolder
 from search.runs.limits import Clock
 from search.runs.records import TrialRecord
@@ -38,11 +39,14 @@ class Supervisor(Callback):
         interrupt: Interrupt,
         observers: Sequence[Observer] = (),
         *,
+        crowded: Callable[[int], None] = lambda _: None,
         sure_of_workers: bool = False,
     ) -> None:
+        """`crowded` is told how many trials were on a GPU whose memory ran out."""
         self.run, self.clock, self.interrupt = run, clock, interrupt
         self._situation, self._given_up = situation, set[int]()
         self._observers, self._sure_of_workers = observers, sure_of_workers
+        self._crowded = crowded
         self._causes: list[str] = []
         # These are tried again in a row, so their failing says nothing about new trials.
         self._failed_before = {n for n, r in self.run.trials.items() if r.status == "failed"}
@@ -101,6 +105,13 @@ class Supervisor(Callback):
         error = Path(trial.error_file).read_text().strip() if trial.error_file else ""
         if DISK_FULL in error:
             self.interrupt.reason = "full disk"
+        elif BAD_GPU in error:
+            say(f"{BAD_GPU}{error.rpartition(BAD_GPU)[2]}")
+            self.run.update(record.number, status="interrupted")
+            self.interrupt.reason = "bad GPU"
+        elif CROWDED in error:
+            self.run.update(record.number, status="interrupted")
+            self._crowded(Orders.of(trial.config).allocation.per_gpu)
         elif RAISED in error:
             self._fail(record.number, error.partition(RAISED)[2].strip())
         elif self.interrupt.reason:

@@ -1,38 +1,60 @@
-"""Measuring what a model's training and evaluation cost on this machine."""
+"""Measuring what trials will cost, with the cores and the neighbours that they will have."""
 
-import math
-import time
+from collections.abc import Callable
+from pathlib import Path
 
-import numpy as np
+import ray
 
 from qa_models.config import Config
+from qa_models.config.code import Code, named_code
 from qa_models.data.corpus import Corpus
-from qa_models.evaluation.inference import predict
 from qa_models.models.start import StartFile
-from qa_models.training.trainer import Trainer
+from qa_models.runtime.memory import is_out_of_memory
+from qa_models.training.cost.timing import timed
+from search.execution.compute.resources import Allocation, Compute, thin_out
+from search.execution.workspace import RunLocation, claim
 from search.scheduling.budget import Cost
 from search.scheduling.rungs import dev_sample
 
-_WARMUP_SECONDS, _TIMED_SECONDS, _TIMED_QUESTIONS = 3, 4, 256
+Subject = tuple[Config, StartFile | None]
 
 
-def measure_cost(config: Config, corpus: Corpus, start: StartFile | None) -> Cost:
-    """Without the first steps and the first prediction, which set up kernels and memory."""
-    endless = config.fitted_to(corpus.profile).changed({"epochs": 10_000, "pretraining": "none"})
-    trainer = Trainer(endless, corpus, start)
+def cost_here(subject: Subject, corpus: Corpus, allocation: Allocation) -> Cost | None:
+    """None if so many on one GPU run out of memory."""
+    try:
+        timing = timed(subject[0], corpus, subject[1], allocation.per_gpu)
+    except (RuntimeError, MemoryError) as error:
+        if allocation.per_gpu > 1 and is_out_of_memory(error):
+            return None
+        raise
+    sampled = (dev_sample(0, len(corpus.dev)) or len(corpus.dev)) / len(corpus.dev)
+    return Cost(len(corpus.train) / timing.speed, timing.evaluation, sampled)
 
-    def speed_over(seconds: float) -> float:
-        begun, seen = trainer.clock(), trainer.seen
-        while trainer.clock() < begun + seconds and trainer.seen < trainer.budget:
-            trainer.step().item()
-        return (trainer.seen - seen) / (trainer.clock() - begun)
 
-    speed = max(speed_over(_WARMUP_SECONDS), speed_over(_TIMED_SECONDS))
-    dev, size = corpus.dev, min(_TIMED_QUESTIONS, math.ceil(_WARMUP_SECONDS * speed))
-    inputs = corpus.inputs("dev")
-    predict(trainer.average, inputs.only(np.array([dev.context_lengths.argmin()])))
-    sample, begun = inputs.only(dev.sample(size)), time.monotonic()
-    predict(trainer.average, sample)
-    share = float(sample.split.context_lengths.sum() / dev.context_lengths.sum())
-    sampled = (dev_sample(0, len(dev)) or len(dev)) / len(dev)
-    return Cost(len(corpus.train) / speed, (time.monotonic() - begun) / share, sampled)
+def costs_on_workers(
+    subjects: list[Subject], source: RunLocation | Path, allocation: Allocation
+) -> list[Cost | None]:
+    """A path is a corpus's: a new run's folder gets its own copy only after its plan."""
+    task = ray.remote(**allocation.whole_gpu.request, max_calls=1)(_cost_on_worker)
+    return ray.get([task.remote(each, source, allocation, named_code()) for each in subjects])
+
+
+def costs_that_fit(
+    compute: Compute, costs_with: Callable[[Allocation], list[Cost | None]]
+) -> list[Cost]:
+    """With fewer trials on a GPU from now on, if that is what it takes."""
+    while not all(costs := costs_with(compute.allocation)):
+        thin_out(compute, compute.allocation.per_gpu)
+    return list(filter(None, costs))
+
+
+def _cost_on_worker(
+    subject: Subject, source: RunLocation | Path, allocation: Allocation, code: Code
+) -> Cost | None:
+    claim(allocation.cpus)
+    config, start = subject
+    with code.in_use():
+        if isinstance(source, Path):
+            return cost_here(subject, Corpus(source), allocation)
+        start = start and source.start(start.record)
+        return cost_here((config, start), source.corpus(), allocation)

@@ -23,9 +23,9 @@ _PATIENCE = 5  # seconds before the policy is asked again, if no stretch has end
 class PolicySearcher(Searcher):
     """Records each job that the policy gives, and hands it to Tune."""
 
-    def __init__(self, supervisor: Supervisor) -> None:
+    def __init__(self, supervisor: Supervisor, compute: Compute) -> None:
         super().__init__()
-        self._supervisor, self._run = supervisor, supervisor.run
+        self._supervisor, self._run, self._compute = supervisor, supervisor.run, compute
         self._running: set[str] = set()  # Tune's trial ids
         self._due = 0.0
 
@@ -57,6 +57,7 @@ class PolicySearcher(Searcher):
         return Orders(
             number=number,
             config=job.config,
+            allocation=self._compute.allocation,
             evaluate_only=job.purpose == "start",
             milestones={rung.questions: rung.sample for rung in job.rungs},
             pause_at=job.pause_at,
@@ -93,8 +94,7 @@ def run_trials(supervisor: Supervisor, setting: Setting, compute: Compute, scrat
     tune.run(
         TrialWorker,
         config={"setting": setting.model_dump_json()},
-        resources_per_trial=tune.PlacementGroupFactory([compute.allocation.bundle]),
-        search_alg=PolicySearcher(supervisor),
+        search_alg=PolicySearcher(supervisor, compute),
         num_samples=-1,
         reuse_actors=True,
         stop=supervisor.interrupt,

@@ -2,11 +2,9 @@
 
 import gc
 import math
-import os
 import time
 import traceback
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Any
 
 import ray
@@ -17,20 +15,21 @@ from ray import tune
 from qa_models.config import Config
 from qa_models.config.code import Code
 from qa_models.config.start import Start
-from qa_models.data.corpus import Corpus
 from qa_models.errors import is_disk_full
-from qa_models.models.start import StartFile
+from qa_models.runtime.gpu.check import usable_gpus
+from qa_models.runtime.memory import is_out_of_memory
 from qa_models.training.progress import STATE, Progress
 from qa_models.training.trial import LEEWAY, Trial
-from search.execution.timing import measure_cost
-from search.execution.workspace import RunLocation
+from search.execution.compute.gpus import problem_with_declared
+from search.execution.compute.resources import Allocation
+from search.execution.workspace import RunLocation, claim
 from search.runs.folder import PRETRAINING, trial_file
 from search.runs.records import Status
-from search.scheduling.budget import Cost
 
 STEP_SECONDS = 2  # the least between reports, which is also how soon Ctrl-C is heard
 # How the driver tells a trial's own errors from the death of its worker.
 RAISED, DISK_FULL = "The trial raised:", "The trial found the disk full."
+CROWDED, BAD_GPU = "The trial ran out of memory among others.", "The trial cannot use its GPU:"
 _LONG_CONTEXT = 400  # tokens
 _NEARLY_DONE = 0.8  # of a schedule
 
@@ -40,7 +39,6 @@ class Setting(BaseModel):
 
     location: RunLocation
     starts: dict[str, Start] = {}
-    threads: int
     code: Code = Code()
 
 
@@ -49,6 +47,7 @@ class Orders(BaseModel):
 
     number: int
     config: Config
+    allocation: Allocation = Allocation(slots=1, cpus=1, gpus=0)
     evaluate_only: bool = False
     milestones: dict[int, int | None] = {}  # as in `Trial`
     pause_at: int | None = None
@@ -78,21 +77,30 @@ class Report(BaseModel):
 class TrialWorker(tune.Trainable):
     """Trains in short steps. It keeps its own checkpoints, so it asks Tune for none."""
 
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        """Each stretch has its own, as a trial's share of a GPU can grow during a search."""
+        return tune.PlacementGroupFactory([Orders.of(config).allocation.bundle])
+
     def setup(self, config: dict[str, Any]) -> None:
         self._setting = Setting.model_validate_json(config["setting"])
         self._orders = Orders.of(config)
         self._trial: Trial | None = None
         self._held = ExitStack()
-        _claim(self._setting.threads)
+        claim(self._orders.allocation.cpus)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         """One process serves many trials, because importing torch takes seconds."""
         self.cleanup()
         self.setup(new_config)
         gc.collect()  # a trainer refers to itself through its generator
+        torch.cuda.empty_cache()  # or the largest trial's memory would be kept from neighbours
         return True
 
     def step(self) -> dict[str, Any]:
+        # A node that joined after the search began has not been checked yet.
+        if ray.get_gpu_ids() and (problem := problem_with_declared(usable_gpus(1))):
+            raise RuntimeError(f"{BAD_GPU} on node {ray.util.get_node_ip_address()}, {problem}")
         with self._setting.code.in_use():
             return self._step()
 
@@ -110,7 +118,8 @@ class TrialWorker(tune.Trainable):
         except Exception as error:
             self._trial = None  # its weights may be half updated, so they must not be saved
             text = DISK_FULL if is_disk_full(error) else f"{RAISED}\n{traceback.format_exc()}"
-            raise RuntimeError(text) from None
+            crowded = self._orders.allocation.per_gpu > 1 and is_out_of_memory(error)
+            raise RuntimeError(CROWDED if crowded else text) from None
         if done:
             # Now, because Tune may leave this process idle while another waits for its locks.
             self._trial = None
@@ -147,6 +156,10 @@ class TrialWorker(tune.Trainable):
             # Linux answers a lack of memory by killing, not with an error that could be caught.
             smaller = config.in_effect("batch_size") * _LONG_CONTEXT // 4 ** (orders.deaths - 1)
             trial.trainer.micro_batch_tokens = min(trial.trainer.micro_batch_tokens, smaller)
+        if orders.allocation.per_gpu > 1:
+            # A batch of long contexts may be split. To split them all would slow it for good.
+            usual = trial.trainer.corpus.train.context_lengths.mean()
+            trial.trainer.least_tokens = int(config.in_effect("batch_size") * usual)
         return self._held.enter_context(closing(trial))
 
 
@@ -194,22 +207,3 @@ def _train(trial: Trial, orders: Orders) -> bool:
         trial.save()
         return False
     return True
-
-
-def cost_of(
-    config: Config, source: RunLocation | Path, start: StartFile | None, threads: int, code: Code
-) -> Cost:
-    """A path is a corpus's: a new run's folder gets its own copy only after its plan."""
-    _claim(threads)
-    with code.in_use():
-        if isinstance(source, Path):
-            return measure_cost(config, Corpus(source), start)
-        return measure_cost(config, source.corpus(), start and source.start(start.record))
-
-
-def _claim(threads: int) -> None:
-    """Use what Ray gave this process, and no more."""
-    torch.set_num_threads(threads)
-    os.environ["RAYON_NUM_THREADS"] = str(threads)  # an encoder's tokenizer
-    if not ray.get_gpu_ids():
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""

@@ -1,9 +1,12 @@
-"""The files that a worker needs for one trial, wherever the run is."""
+"""What a worker needs for one trial: its part of the machine, and the run's files."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import ray
+import torch
 from filelock import FileLock
 from pydantic import BaseModel
 
@@ -15,10 +18,20 @@ from qa_models.files.storage import cache_folder
 from qa_models.models.start import StartFile
 from qa_models.training.checkpoints.files import CHECKPOINT
 from qa_models.training.progress import STATE
+from search.execution.compute.resources import USERS_HOME
 from search.runs.folder import trial_file
 from search.storage.scratch import scratch_folder
 from search.storage.store import Store
 from search.storage.synced_folder import SyncedFolder
+
+
+def claim(threads: int) -> None:
+    """Use what Ray gave this process, and no more."""
+    os.environ["HOME"] = os.environ.get(USERS_HOME) or str(Path.home())
+    torch.set_num_threads(threads)
+    os.environ["RAYON_NUM_THREADS"] = str(threads)  # an encoder's tokenizer
+    if not ray.get_gpu_ids():
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 class RunLocation(BaseModel):

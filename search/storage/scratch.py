@@ -18,7 +18,7 @@ import psutil
 
 @contextmanager
 def scratch_folder(prefix: str, parent: str | None = None) -> Iterator[Path]:
-    """When the block or this process ends, so does every process that has the folder as HOME."""
+    """When the block or this process ends, so does every process that has the folder as TMPDIR."""
     folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
     # With -P, this file's neighbours do not hide modules. Its own session spares it a Ctrl-C.
     command = [sys.executable, "-P", __file__, str(folder)]
@@ -37,7 +37,7 @@ def _clear_away(folder: str) -> None:
 
 def _lives_in(process: psutil.Process, folder: str) -> bool:
     with suppress(psutil.Error):
-        return process.uids().real == os.getuid() and process.environ().get("HOME") == folder
+        return process.uids().real == os.getuid() and process.environ().get("TMPDIR") == folder
     return False
 
 

@@ -47,8 +47,8 @@ class Start:
     def kill(self, *, everything):
         """The driver, or its Ray too. Either way, nothing of it may be left."""
         family = self.family()
-        (scratch,) = {p.environ()["HOME"] for p in family if p.name() == "raylet"}
-        doomed = [p for p in family if everything and p.environ()["HOME"] == scratch]
+        (scratch,) = {p.environ()["TMPDIR"] for p in family if p.name() == "raylet"}
+        doomed = [p for p in family if everything and p.environ()["TMPDIR"] == scratch]
         self.process.kill()
         for process in doomed:
             with suppress(psutil.NoSuchProcess):

@@ -1,18 +1,27 @@
 """Fetching SQuAD and GloVe. A file gets its name only once it is known to be whole."""
 
+import functools
+import hashlib
+import time
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
+from typing import BinaryIO
 
-import pooch
-from rich.progress import Progress, TaskID
+import requests
+from filelock import FileLock
 
 from qa_models.console import progress_bars
 from qa_models.errors import InputError, writing
 from qa_models.files.checksums import checksum
 
-_BAD_ZIP = (EOFError, zipfile.BadZipFile, zlib.error)
+WAITS = (1, 2, 4, 8)  # seconds, before each further try
+_SILENCE = 30  # seconds after which a connection counts as lost
+_PASSING = (408, 429, 500, 502, 503, 504)  # HTTP statuses that are worth another try
+_CHUNK = 2**16
 
 
 @dataclass(frozen=True)
@@ -46,60 +55,79 @@ SQUAD = (
 GLOVE = Remote("https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip", None)
 
 
-@dataclass
-class _Bar:
-    """As pooch drives one."""
-
-    bars: Progress
-    task: TaskID
-    total: int = 0
-
-    def update(self, size: int) -> None:
-        self.bars.update(self.task, total=self.total or None, advance=size)
-
-    def reset(self) -> None:
-        self.bars.reset(self.task)
-
-    def close(self) -> None:
-        self.bars.stop_task(self.task)
-
-
 def fetch(remote: Remote, folder: Path) -> Path:
     """The file's place in `folder`, downloading it unless it is there already, and sound."""
-    path, seen = folder / remote.name, folder / f"{remote.name}.crc32"
-
-    def download(url: str, target: str, owner: object) -> None:
-        with progress_bars() as bars:
-            bar = _Bar(bars, bars.add_task(f"Downloading {remote.name}"))
-            pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 20)(url, target, owner)
-        if remote.sha256 is None:
-            _test_zip(Path(target), seen)
-
+    path, partial = folder / remote.name, folder / f".{remote.name}.partial"
+    seen = folder / f"{remote.name}.crc32"
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        if remote.sha256 is None and path.exists():  # pooch checks the others
+        with FileLock(folder / f".{remote.name}.lock"):
+            if path.exists() and _is_sound(path, remote, seen):
+                return path
+            # What an earlier call left may be at fault, and is then worth one fresh start.
+            for _ in range(1 + partial.exists()):
+                _download(remote, partial)
+                if _is_sound(partial, remote, seen):
+                    return partial.replace(path)
+                partial.unlink()
+    raise _failure(remote, "its checksum is wrong")
+
+
+def _download(remote: Remote, partial: Path) -> None:
+    """Go on from what `partial` holds. Only tries that get no further count towards giving up."""
+    waits, furthest = iter(WAITS), 0
+    with partial.open("ab") as file, progress_bars() as bars:
+        show = functools.partial(bars.update, bars.add_task(f"Downloading {remote.name}"))
+        while True:
             try:
-                _test_zip(path, seen)
-            except _BAD_ZIP:
-                path.unlink()
-    pooch.get_logger().setLevel("WARNING")
-    try:
-        return Path(
-            pooch.retrieve(remote.url, remote.sha256, remote.name, folder, downloader=download)
-        )
-    except (OSError, ValueError, *_BAD_ZIP) as error:
-        # pooch reports a wrong checksum as a ValueError; requests' errors are OSErrors.
-        cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
-        raise InputError(
-            f"could not download {remote.url} ({cause}); try again, give your own files with "
-            "--data DIR --vectors FILE, or try the product with --data demo"
-        ) from error
+                return _append_rest(remote.url, file, show)
+            except requests.RequestException as error:
+                if file.tell() > furthest:
+                    waits, furthest = iter(WAITS), file.tell()
+                answer = error.response if isinstance(error, requests.HTTPError) else None
+                lasting = answer is not None and answer.status_code not in _PASSING
+                if lasting or (wait := next(waits, None)) is None:
+                    status = answer is not None and f"HTTP {answer.status_code} {answer.reason}"
+                    raise _failure(remote, status or type(error).__name__) from error
+            time.sleep(wait)
 
 
-def _test_zip(path: Path, seen: Path) -> None:
+def _append_rest(url: str, file: BinaryIO, show: Callable[..., None]) -> None:
+    # An offset into a compressed response would mean nothing.
+    wanted = {"Range": f"bytes={file.tell()}-", "Accept-Encoding": "identity"}
+    headers = wanted if file.tell() else {}
+    with requests.get(url, headers=headers, stream=True, timeout=_SILENCE) as response:
+        if headers and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return  # there is no more
+        response.raise_for_status()
+        if response.status_code != HTTPStatus.PARTIAL_CONTENT:
+            file.truncate(file.seek(0))
+        size = "Content-Encoding" not in response.headers and response.headers.get("Content-Length")
+        total = file.tell() + int(size) if size else None
+        for chunk in response.iter_content(_CHUNK):
+            file.write(chunk)
+            show(completed=file.tell(), total=total)
+
+
+def _failure(remote: Remote, cause: str) -> InputError:
+    return InputError(
+        f"could not download {remote.url} ({cause}); try again, give your own files with "
+        "--data DIR --vectors FILE, or try the product with --data demo"
+    )
+
+
+def _is_sound(path: Path, remote: Remote, seen: Path) -> bool:
     """Unpacking takes long, so `seen` keeps the checksum of the archive that last passed."""
-    if not seen.exists() or seen.read_bytes() != str(checksum(path)).encode():
-        with zipfile.ZipFile(path) as archive:
-            if damaged := archive.testzip():
-                raise zipfile.BadZipFile(f"{damaged} fails its checksum")
-        seen.write_text(str(checksum(path)))
+    if remote.sha256:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == remote.sha256
+    found = str(checksum(path)).encode()
+    if not seen.exists() or seen.read_bytes() != found:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if archive.testzip():
+                    return False
+        except (EOFError, zipfile.BadZipFile, zlib.error):
+            return False
+        seen.write_bytes(found)
+    return True

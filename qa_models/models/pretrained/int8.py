@@ -54,7 +54,8 @@ class Int8(nn.Module):
     def forward(self, ids: Tensor, types: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         lengths = mask.sum(dim=1).tolist()
         # A thread for each text is faster than all threads on each, once there are enough texts.
-        shared = len(ids) % self._threads
+        threads = torch.get_num_threads()  # fewer, if other programs are busy
+        shared = len(ids) % threads if threads == self._threads else 0
 
         def run(row: int) -> tuple[Floats, Floats]:
             text = {
@@ -66,7 +67,7 @@ class Int8(nn.Module):
             padding = 0, ids.shape[1] - lengths[row]
             return np.pad(logits[0], [(0, 0), padding]), np.pad(states[0], [padding, (0, 0)])
 
-        with ThreadPoolExecutor(self._threads) as pool:
+        with ThreadPoolExecutor(threads) as pool:
             found = [*map(run, range(shared)), *pool.map(run, range(shared, len(ids)))]
         logits, states = (torch.from_numpy(np.stack(each)) for each in zip(*found, strict=True))
         return logits, states

@@ -1,1 +1,1 @@
-"""One step of training: its batches, its loss, its update, and the memory that it takes."""
+"""One step of training: its batches, its loss and its update."""

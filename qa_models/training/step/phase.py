@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from qa_models.data.corpus import Ints
-from qa_models.runtime.cuda_graphs import CudaGraphs
+from qa_models.runtime.gpu.graphs import CudaGraphs
 from qa_models.runtime.memory import release_spare_memory
 from qa_models.runtime.tensors import Tensors
 from qa_models.training.step.loader import BatchLoader

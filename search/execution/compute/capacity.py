@@ -1,11 +1,18 @@
 """How many trials a cluster can run, counting the nodes that its autoscaler could add."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from qa_models.errors import InputError
-from search.execution.compute.resources import Allocation, Machine, allocate
+from search.execution.compute.resources import (
+    USUAL_GPU_MEMORY,
+    Allocation,
+    Demand,
+    Machine,
+    allocate,
+    gpu_share,
+)
 
 
 def machine_of(resources: Mapping[str, float]) -> Machine:
@@ -40,10 +47,12 @@ class Capacity:
     head: Machine
     workers: Sequence[Machine]  # that are up
     launcher: Launcher
+    gpu_memory: int = USUAL_GPU_MEMORY  # of the smallest card
 
     @property
     def machines(self) -> list[Machine]:
-        return [self.head, *max(self.launcher.scalable, self.workers, key=len)]
+        machines = self.head, *max(self.launcher.scalable, self.workers, key=len)
+        return [replace(machine, gpu_memory=self.gpu_memory) for machine in machines]
 
     @property
     def alone(self) -> bool:
@@ -60,12 +69,11 @@ class Capacity:
             f"{1 + len(self.workers)} up now"
         )
 
-    def allocation(self, cpus: int | None, gpus: float | None, memory: int) -> Allocation | None:
+    def allocation(self, cpus: int | None, gpus: float | None, demand: Demand) -> Allocation | None:
         """None while it depends on nodes that have not joined. GPUs are used if any may come."""
-        if gpus is None:
-            gpus = min(1, max(machine.gpus for machine in self.machines))
-            if not gpus and self.missing:
-                return None
+        if gpus is None and self.missing and not any(machine.gpus for machine in self.machines):
+            return None
+        gpus = gpu_share([m for m in self.machines if m.cpus], cpus, gpus, demand)
         able = [m for m in self.machines if m.cpus >= (cpus or 1) and m.gpus >= gpus]
         if not able:
             if self.missing or self.launcher == Launcher():
@@ -73,9 +81,11 @@ class Capacity:
             raise InputError(
                 f"no node of this cluster has {cpus or 1} cores and {gpus:g} GPUs for a trial"
             )
-        each = cpus or (min(allocate(m, None, gpus, memory).cpus for m in able) if gpus else 1)
-        memory = min(memory, *(machine.memory for machine in able))
-        return Allocation(self.slots(Allocation(0, each, gpus, memory)), each, gpus, memory)
+        own = [allocate(machine, cpus, gpus, demand) for machine in able]
+        threads = cpus or (min(each.cpus for each in own) if gpus else 1)
+        memory = min(demand.memory, *(machine.memory for machine in able))
+        each = Allocation(0, threads, gpus, memory, per_gpu=min(each.per_gpu for each in own))
+        return replace(each, slots=self.slots(each))
 
     def slots(self, each: Allocation) -> int:
         """At least one, so that a trial is waiting when a worker returns."""

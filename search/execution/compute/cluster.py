@@ -13,20 +13,34 @@ from contextlib import chdir, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from qa_models.console import say
 from qa_models.errors import InputError
+from qa_models.runtime.gpu.check import Gpus
 from search.execution.compute.capacity import Capacity, Launcher, machine_of
-from search.execution.compute.resources import IMPORT_ROOT, WORKER_ENVIRONMENT, Allocation
+from search.execution.compute.gpus import USE_CORES, checked_gpus, problem_with_declared
+from search.execution.compute.resources import (
+    IMPORT_ROOT,
+    USUAL_GPU_MEMORY,
+    WORKER_ENVIRONMENT,
+    Allocation,
+    Demand,
+)
 from search.storage.scratch import scratch_folder
 from search.storage.store import StorageError, Store
 
 POLL_SECONDS = 2
 _FIX = "give --storage s3://BUCKET/PREFIX, or a folder that every node mounts at one path"
+
+
+class _Node(NamedTuple):
+    address: str
+    storage: str | None  # what keeps it from the store
+    gpus: Gpus | None  # if trials would use them
 
 
 class Cluster:
@@ -40,7 +54,8 @@ class Cluster:
         config = json.loads(launched.read_bytes()) if launched.exists() else None
         self._launcher = Launcher.of(config) if config else Launcher()
         self._store, self._cpus, self._gpus = store, cpus, gpus
-        self._slots, self._counted, self._memory = 1, 0.0, 0
+        self._slots, self._counted = 1, 0.0
+        self.demand, self._gpu_memory = Demand(), USUAL_GPU_MEMORY
         capacity = self._capacity()
         if store is None and not capacity.alone:
             raise InputError(f"this cluster has, or can have, several nodes; {_FIX}")
@@ -53,13 +68,13 @@ class Cluster:
     def __str__(self) -> str:
         return str(self._capacity())
 
-    def reserve(self, memory: int) -> None:
-        self._memory = memory
+    def reserve(self, demand: Demand) -> None:
+        self.demand, self._counted = demand, 0.0
         vars(self).pop("allocation", None)
 
     @cached_property
     def allocation(self) -> Allocation:
-        said, sizes = None, (self._cpus, self._gpus, self._memory)
+        said, sizes = None, (self._cpus, self._gpus, self.demand)
         while not (found := (capacity := self._capacity()).allocation(*sizes)):
             if self._store is None:
                 raise InputError(f"this node is too small for a trial, and for others, {_FIX}")
@@ -80,47 +95,61 @@ class Cluster:
 
     @contextmanager
     def running(self) -> Iterator[Path]:
-        if self._store:
-            self._check_nodes(self._store)
+        if self._store or self.allocation.gpus:
+            self._check_nodes()
         with (
             scratch_folder("qa-") as scratch,
             warnings.catch_warnings(action="ignore"),
         ):
             yield scratch
 
-    def _check_nodes(self, store: Store) -> None:
-        """Every node that is up, and one that can hold a trial, which may have to be started."""
-        allocation, probe = self.allocation, f".probe-{secrets.token_hex(8)}"
+    def _check_nodes(self) -> None:
+        found = self._inspected()
+        for node, storage, gpus in found:
+            if storage:
+                raise InputError(f"node {node} {storage}; {_FIX}, and its credentials")
+            if gpus and (problem := gpus.problem):
+                raise InputError(f"on node {node}, {problem}, {USE_CORES}")
+        declared = {node.address: node.gpus for node in found if node.gpus}
+        for address in (address for address, gpus in declared.items() if not gpus.usable):
+            say(f"Node {address} declares a GPU but has no NVIDIA driver. It will train on cores.")
+        real = (gpus.memory for gpus in declared.values() if gpus.usable)
+        self._gpu_memory = min(real, default=USUAL_GPU_MEMORY)
+        self.reserve(self.demand)
+
+    def _inspected(self) -> list[_Node]:
+        """One node that can hold a trial, which may have to be started, and all that are up."""
+        allocation, store, probe = self.allocation, self._store, f".probe-{secrets.token_hex(8)}"
         task = ray.remote(max_calls=1)(_inspect)
-        store.write(probe, b"")
+        if store:
+            store.write(probe, b"")
         try:
-            first = task.options(**allocation.request).remote(store, probe)
-            if not ray.wait([first], timeout=20)[0]:
+            jobs = [task.options(**allocation.request).remote(store, probe, allocation.gpus > 0)]
+            if not ray.wait(jobs, timeout=20)[0]:
                 say(
                     "Waiting for a worker that can hold a trial. `ray status` shows the autoscaler."
                 )
-            places = [NodeAffinitySchedulingStrategy(n["NodeID"], soft=True) for n in _nodes()]
-            others = (task.options(num_cpus=0, scheduling_strategy=place) for place in places)
-            found = ray.get([first, *(other.remote(store, probe) for other in others)])
+            for node in _nodes() if store else ():
+                place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+                there = task.options(num_cpus=0, scheduling_strategy=place)
+                on_gpu = allocation.gpus > 0 and "GPU" in node["Resources"]
+                jobs.append(there.remote(store, probe, on_gpu))
+            return ray.get(jobs)
         except ray.exceptions.RayError as error:
             cause = str(error).strip().rpartition("\n")[2]
             raise InputError(
                 f"is this release installed on every node? One says: {cause}"
             ) from error
         finally:
-            store.remove(probe)
-        for node, problem, _ in found:
-            if problem:
-                raise InputError(f"node {node} {problem}; {_FIX}, and its credentials")
-        if allocation.gpus and not found[0][2]:
-            say(f"Node {found[0][0]} declares a GPU that torch cannot use. It will train on cores.")
+            if store:
+                store.remove(probe)
 
     def _capacity(self) -> Capacity:
         head, *workers = sorted(
             _nodes(), key=lambda n: "node:__internal_head__" not in n["Resources"]
         )
         machines = [machine_of(node["Resources"]) for node in workers]
-        return Capacity(machine_of(head["Resources"]), machines, self._launcher)
+        return Capacity(machine_of(head["Resources"]), machines, self._launcher, self._gpu_memory)
 
 
 def _nodes() -> list[dict[str, Any]]:
@@ -149,18 +178,16 @@ def _connect(address: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Ray has put its own in its place
 
 
-def _inspect(store: Store, probe: str) -> tuple[str, str | None, bool]:
-    """This node's address, what keeps it from the store, and whether it can use the GPU it got."""
-    problem, usable = None, False
+def _inspect(store: Store | None, probe: str, on_gpu: bool) -> _Node:
+    problem, gpus = None, None
     try:
-        if store.read(probe) is None:
+        if store and store.read(probe) is None:
             problem = f"does not see the head's files in {store}"
-        else:
+        elif store:
             store.write(probe, b"")
     except StorageError as error:
         problem = str(error)
-    if ray.get_gpu_ids():
-        import torch
-
-        usable = torch.cuda.is_available()
-    return ray.util.get_node_ip_address(), problem, usable
+    if on_gpu:
+        gpus = checked_gpus()
+        gpus = gpus._replace(problem=problem_with_declared(gpus))
+    return _Node(ray.util.get_node_ip_address(), problem, gpus)

@@ -13,6 +13,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, chdir, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 if "ray" in sys.modules and os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0":
@@ -28,7 +29,16 @@ os.environ.update(
 
 import ray
 
-from search.execution.compute.resources import IMPORT_ROOT, WORKER_ENVIRONMENT, Machine, allocate
+from qa_models.errors import InputError
+from search.execution.compute.gpus import USE_CORES, checked_gpus
+from search.execution.compute.resources import (
+    IMPORT_ROOT,
+    USERS_HOME,
+    WORKER_ENVIRONMENT,
+    Demand,
+    Machine,
+    allocate,
+)
 from search.storage.scratch import scratch_folder
 
 _OBJECT_STORE_BYTES = 100 * 2**20  # only small messages pass through it
@@ -40,10 +50,16 @@ class ThisMachine:
 
     def __init__(self, cpus: int | None, gpus: float | None) -> None:
         self._machine, self._cpus, self._gpus = Machine.detect(), cpus, gpus
-        self.reserve(0)
+        if gpus != 0:
+            found = checked_gpus()
+            if found.problem:
+                raise InputError(f"{found.problem}, {USE_CORES}")
+            self._machine = replace(self._machine, gpus=found.usable, gpu_memory=found.memory)
+        self.reserve(Demand())
 
-    def reserve(self, memory: int) -> None:
-        self.allocation = allocate(self._machine, self._cpus, self._gpus, memory)
+    def reserve(self, demand: Demand) -> None:
+        self.demand = demand
+        self.allocation = allocate(self._machine, self._cpus, self._gpus, demand)
 
     def __str__(self) -> str:
         return str(self._machine)
@@ -61,11 +77,9 @@ def local_ray(cpus: int, gpus: int) -> Iterator[Path]:
     parent = tempfile.gettempdir()
     with (
         scratch_folder("qa-", parent if len(parent) <= _LONGEST_TEMP else "/tmp") as home,
-        # Python finds `pip install --user` packages through HOME.
-        _environment(PYTHONUSERBASE=site.getuserbase(), HOME=str(home), TUNE_DISABLE_AUTO_INIT="1"),
-        # A process's new title would overwrite the HOME by which it is found and ended.
-        _environment(SPT_NOENV="1"),
-        _environment(TMPDIR=str(home), **WORKER_ENVIRONMENT),
+        _environment(RAY_AUTH_TOKEN_PATH=str(home / "token"), TUNE_DISABLE_AUTO_INIT="1"),
+        # A process's new title would overwrite the TMPDIR by which it is found and ended.
+        _environment(SPT_NOENV="1", TMPDIR=str(home), **WORKER_ENVIRONMENT),
         # With ray[default] installed, its agent would call its own node through the user's proxy.
         _environment(no_grpc_proxy="127.0.0.1,localhost"),
         warnings.catch_warnings(action="ignore"),
@@ -73,12 +87,12 @@ def local_ray(cpus: int, gpus: int) -> Iterator[Path]:
         # Only the presence of this file in HOME stops the metadata requests.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         # Ray would make its own token, but announces it on standard error.
-        token = Path(home, ".ray", "auth_token")
-        token.parent.mkdir(mode=0o700)
-        token.touch(mode=0o600)
-        token.write_text(secrets.token_hex(32))
+        (home / "token").write_text(secrets.token_hex(32))  # only its owner can enter the folder
+        # Python finds `pip install --user` packages through HOME. A worker goes back to the real
+        # one, for the user's caches and credentials.
+        real = {USERS_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
         try:
-            with chdir(IMPORT_ROOT):
+            with chdir(IMPORT_ROOT), _environment(HOME=str(home), **real):
                 ray.init(
                     address="local",  # never join a cluster that happens to be running
                     num_cpus=cpus,

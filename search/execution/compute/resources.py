@@ -1,18 +1,23 @@
 """How many trials a machine can run at once, and with what."""
 
+import math
 import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
+from qa_models.console import say
 from qa_models.errors import InputError
-from qa_models.runtime.slurm import job_cores
+from qa_models.runtime.slurm import job_cores, job_memory
 
 # Ray would give its workers a niceness of 15, at which any other process starves them.
 WORKER_ENVIRONMENT = {"RAY_worker_niceness": "0"}
 # Workers import from where the driver was as it joined, and a user's search.py would hide ours.
 IMPORT_ROOT = Path(__file__).resolve().parents[3]
+USERS_HOME = "SPANSEARCH_USERS_HOME"  # a variable that tells a local Ray's workers the real one
+USUAL_GPU_MEMORY = 15 * 10**9  # a T4's, until a card has been seen
 
 
 @dataclass(frozen=True)
@@ -20,20 +25,17 @@ class Machine:
     cpus: int
     gpus: int
     memory: int
+    gpu_memory: int = USUAL_GPU_MEMORY  # of each
 
     @classmethod
     def detect(cls) -> Self:
-        """Within the limits of a container or a batch job. A GPU counts if torch can use it."""
-        import torch
+        """Within the limits of a container or a batch job. GPUs are not looked for."""
         from ray._common.utils import get_system_memory
         from ray._private.utils import get_num_cpus
 
-        cpus = int(get_num_cpus(override_docker_cpu_warning=True))
-        if hasattr(os, "sched_getaffinity"):
-            cpus = min(cpus, len(os.sched_getaffinity(0)))
-        cpus = min(cpus, job_cores() or cpus)
-        gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
-        return cls(max(1, cpus), gpus, get_system_memory())
+        cpus, memory = int(get_num_cpus(override_docker_cpu_warning=True)), get_system_memory()
+        cpus = min(cpus, os.process_cpu_count() or cpus, job_cores() or cpus)
+        return cls(max(1, cpus), 0, min(memory, job_memory() or memory))
 
     def holds(self, each: Allocation) -> int:
         """How many such trials at once. A share of a GPU cannot straddle two."""
@@ -47,12 +49,31 @@ class Machine:
 
 
 @dataclass(frozen=True)
+class Demand:
+    """What a search's trials ask of the machines."""
+
+    memory: int = 0  # bytes for each
+    gpu_memory: int | None = None  # likewise, unless one should have a card to itself
+    trials: int | None = None  # in all, if that is known
+    most_per_gpu: int | None = None  # once more than that have run out of memory
+
+
+@dataclass(frozen=True)
 class Allocation:
     slots: int  # trials at once
     cpus: int  # for each
     gpus: float
     memory: int = 0  # reserved on a cluster, where Ray chooses the node
     node: str | None = None  # the address of the only one to use
+    per_gpu: int = 1  # trials at once
+
+    @property
+    def whole_gpu(self) -> Self:
+        """For one task that stands in for all the trials on a GPU."""
+        if self.per_gpu == 1:
+            return self
+        cpus, memory = self.per_gpu * self.cpus, self.per_gpu * self.memory
+        return replace(self, cpus=cpus, gpus=1, memory=memory)
 
     @property
     def bundle(self) -> dict[str, float]:
@@ -70,7 +91,7 @@ class Allocation:
         return {f"node:{self.node}": 0.001} if self.node else {}
 
     def __str__(self) -> str:
-        gpus = f" and {self.gpus:g} GPU" if self.gpus else ""
+        gpus = f" and {self.gpus:.2g} GPU" if self.gpus else ""
         return f"{self.slots} at a time, each on {self.cpus} core{'s' * (self.cpus > 1)}{gpus}"
 
 
@@ -78,12 +99,13 @@ class Compute(Protocol):
     """Where trials run: this machine, or a cluster."""
 
     waits: bool  # for its first worker, which --time does not count
+    demand: Demand
 
     @property
     def allocation(self) -> Allocation: ...
 
-    def reserve(self, memory: int) -> None:
-        """From now on, so many bytes for each trial."""
+    def reserve(self, demand: Demand) -> None:
+        """From now on, allocate for this."""
 
     def slots(self) -> int:
         """Trials at once, as of now."""
@@ -92,12 +114,45 @@ class Compute(Protocol):
         """Ray is ready for the length of the block, which gets a scratch folder."""
 
 
-def allocate(machine: Machine, cpus: int | None, gpus: float | None, memory: int) -> Allocation:
-    """By default a trial per GPU, or else per core: a second thread adds little to one model."""
-    gpus = min(1, machine.gpus) if gpus is None else gpus
-    if gpus > machine.gpus:
+def allocate(machine: Machine, cpus: int | None, gpus: float | None, demand: Demand) -> Allocation:
+    """By default the GPUs are filled or else the cores, as a second thread adds little."""
+    if gpus is not None and gpus > machine.gpus:
         raise InputError(f"--gpus-per-trial is {gpus:g}, but torch finds {machine.gpus} GPUs")
     if cpus is not None and cpus > machine.cpus:
         raise InputError(f"--cpus-per-trial is {cpus}, but there are {machine.cpus} cores")
-    slots = max(1, machine.holds(Allocation(0, cpus or 1, gpus, memory)))
-    return Allocation(slots, cpus or min(4, machine.cpus // slots), gpus)
+    gpus = gpu_share([machine], cpus, gpus, demand)
+    slots = max(1, machine.holds(Allocation(0, cpus or 1, gpus, demand.memory)))
+    per_gpu = min(slots, int(1 / gpus)) if gpus else 1
+    return Allocation(slots, cpus or min(4, machine.cpus // slots), gpus, per_gpu=per_gpu)
+
+
+def gpu_share(
+    machines: Sequence[Machine], cpus: int | None, given: float | None, demand: Demand
+) -> float:
+    """Of one GPU, for each trial. Ray fills a card before it turns to the next, so the default
+    also leaves each card its part of the cores, of the memory and of the trials.
+    """
+    if given is not None:
+        return given and max(given, _share_of(demand.most_per_gpu))
+    if not (machines := [machine for machine in machines if machine.gpus]):
+        return 0
+    if demand.gpu_memory is None:
+        return 1
+    on_host = Allocation(0, cpus or 1, 0, demand.memory)
+    limits = [machine.holds(on_host) // machine.gpus for machine in machines]
+    limits += [machine.gpu_memory // demand.gpu_memory for machine in machines]
+    if demand.trials:
+        limits.append(math.ceil(demand.trials / sum(machine.gpus for machine in machines)))
+    return max(_share_of(max(1, min(limits))), _share_of(demand.most_per_gpu))
+
+
+def thin_out(compute: Compute, crowd: int) -> None:
+    """After memory ran out with so many trials on a GPU. Of several that did, the first counts."""
+    if compute.allocation.per_gpu >= crowd:
+        compute.reserve(replace(compute.demand, most_per_gpu=2 * crowd // 3))
+        say(f"Memory ran out with {crowd} trials on a GPU. Now {compute.allocation}.")
+
+
+def _share_of(trials: int | None) -> float:
+    """Ray counts a GPU in ten-thousandths."""
+    return 10_000 // trials / 10_000 if trials else 0

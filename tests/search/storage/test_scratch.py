@@ -12,7 +12,7 @@ import os, subprocess, sys
 from search.storage.scratch import scratch_folder
 with scratch_folder("qa-", sys.argv[1]) as home:
     (home / "log").touch()
-    for env in (os.environ | {"HOME": str(home)}, os.environ):
+    for env in (os.environ | {"TMPDIR": str(home)}, os.environ):
         print(subprocess.Popen(["sleep", "600"], env=env, start_new_session=True).pid, flush=True)
     input()
 """

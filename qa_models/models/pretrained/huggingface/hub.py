@@ -15,7 +15,7 @@ from huggingface_hub import constants, errors
 from huggingface_hub.utils import logging
 
 from qa_models.config.start import Start
-from qa_models.errors import InputError, reading
+from qa_models.errors import InputError, first_line, reading
 from qa_models.files.storage import digest
 from qa_models.models.pretrained.huggingface import network
 from qa_models.models.pretrained.huggingface.subwords import Subwords
@@ -87,7 +87,7 @@ def _why_not(error: BaseException) -> str:
         )
     return (
         "is no folder and is not in the cache, and the Hugging Face hub cannot be reached "
-        f"({_first_line(cause or error)}); check the network, or give a folder"
+        f"({first_line(cause or error)}); check the network, or give a folder"
     )
 
 
@@ -163,8 +163,4 @@ def _loading(name: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # `tokenizers` raises nothing more exact
-        raise InputError(f"cannot load {name}: {_first_line(error)}") from error
-
-
-def _first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise InputError(f"cannot load {name}: {first_line(error)}") from error

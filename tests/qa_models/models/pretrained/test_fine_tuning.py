@@ -11,8 +11,8 @@ from qa_models.models.building import build, size_of
 from qa_models.training.checkpoints.files import CHECKPOINT, Checkpoint
 from qa_models.training.checkpoints.restoring import restore
 from qa_models.training.checkpoints.starts import fetch_start
+from qa_models.training.cost.requirements import requirements_of
 from qa_models.training.progress import STATE
-from qa_models.training.step.requirements import requirements_of
 from qa_models.training.trainer import Trainer
 from qa_models.training.trial import Trial
 from tests.support import KINDS, exactly, fine_tuning, finish, flat_weights, trained
