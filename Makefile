@@ -2,7 +2,7 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo headline docs test test-hub test-cluster lint
+.PHONY: install demo headline docs test test-lowest test-hub test-cluster lint
 install: $(INSTALLED)
 
 .venv/pyvenv.cfg: .python-version
@@ -32,6 +32,16 @@ docs: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+# The oldest releases that pyproject.toml allows, and the tests that between them use every one.
+.lowest/installed: .python-version pyproject.toml
+	$(PYTHON) -m venv --clear .lowest
+	sed -nE 's/^ +"([A-Za-z0-9._]+)>=([0-9.]+)[",].*/\1==\2/p' pyproject.toml > .lowest/pins.txt
+	.lowest/bin/python -m pip install --quiet --constraint .lowest/pins.txt --editable '.[dev]'
+	touch $@
+
+test-lowest: .lowest/installed
+	.lowest/bin/python -m pytest --numprocesses 2 --dist loadfile $(ON_LOWEST)
 
 test-hub: $(INSTALLED)
 	$(BIN)/python -m pytest tests/real_model/test_hub.py

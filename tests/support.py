@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 import string
 import subprocess
@@ -35,6 +36,7 @@ TINY = recipe("tiny").changed({"batch_size": 32, "warmup_steps": 20, "unanswerab
 WORD_RECIPES = [name for name, entry in RECIPES.items() if entry.config.family == "word"]
 KINDS = ["bert", "roberta", "xlm-roberta"]
 exactly = pytest.mark.skipif(torch.cuda.is_available(), reason="only CPU kernels repeat exactly")
+without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="it imitates a GPU")
 
 
 def shrunk(name, **changes):
@@ -175,3 +177,11 @@ def serving(handler):
 def example(page, language="python"):
     """The first such block of code in a page of the manual."""
     return (ROOT / page).read_text(encoding="utf-8").split(f"```{language}\n")[1].split("```")[0]
+
+
+def with_driver(folder, says="GPU 0: Tesla V100-SXM2-16GB (UUID: GPU-0)"):
+    """An environment whose `nvidia-smi` is a script."""
+    (folder / "nvidia-smi").write_text(f"#!/bin/sh\necho '{says}'\n")
+    (folder / "nvidia-smi").chmod(0o755)
+    visible = {k: v for k, v in os.environ.items() if k != "CUDA_VISIBLE_DEVICES"}
+    return visible | {"PATH": f"{folder}:{os.environ['PATH']}"}

@@ -22,12 +22,15 @@ def test_the_gpu_command_rehearses_on_a_bare_machine_and_goes_on_in_a_later_call
     command = [sys.executable, "-m", "benchmarks.gpu", "corpus.tar.xz", "--questions=scored.csv"]
     command += ["--results=tables", "--turn=0.01", "--processes=1", "--set=epochs=0.1"]
     command += ["--set=hidden_size=4", "--only", "bidaf", "bidaf-char-conv-pretrain", "bert"]
+    command += ["--trials=2"]
     bare = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": f"{tmp_path}:{ROOT}"}}
 
     assert "checks ended" in run(command, "--seconds=0", **bare).stdout
     assert [row["model"] for row in read_rows(tmp_path / "tables/gpu-checks.csv")][-1] == "bert"
     (timed,) = read_rows(tmp_path / "tables/gpu-speeds.csv")
     assert min(int(timed[side]) for side in ("plain", "training", "prediction")) > 0
+    (shared,) = read_rows(tmp_path / "tables/gpu-sharing.csv")
+    assert (shared["trials"], int(shared["training_in_all"]) > 0) == ("2", True)
 
     later = run(command, **bare).stdout
     assert "checks ended" not in later

@@ -15,7 +15,7 @@ from qa_models.training.cost.timing import timed
 from qa_models.training.trainer import Trainer
 
 TIMED = ("fast", *COMPARED, "minilm-l12", "roberta-base")
-SHARED = ("fast", "bidaf-char", "minilm-l12")
+SHARED = ("fast", "bidaf", "minilm-l12")
 
 
 def speeds(name: str, corpus: Corpus, seconds: float) -> dict[str, object]:

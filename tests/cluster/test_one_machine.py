@@ -10,6 +10,7 @@ import pytest
 
 from search.runs.folder import RunFolder
 from tests.cluster.machines import Network, check_out, eventually
+from tests.support import with_driver
 
 HEAD = "f" * 51 + "00000"
 CLOUD = {
@@ -93,3 +94,14 @@ def test_one_node_that_was_started_by_hand_needs_no_storage(head):
     head.run(f"{search} --trials 2 --out ~/one")
     statuses = sorted(trial.status for trial in RunFolder(head.home / "one").trials.values())
     assert statuses == ["completed", "paused"]
+
+
+def test_a_node_whose_gpu_torch_cannot_use_is_refused(head):
+    (head.home / "ray_bootstrap_config.yaml").write_text("{}")
+    with_driver(head.home)
+    here = "cd spansearch; export RAY_AUTH_MODE=token PATH=~:$PATH; "
+    head.run(f"{here}ray get-auth-token --generate")
+    head.run(f"{here}ray start --head --num-gpus=1 --include-dashboard=false --disable-usage-stats")
+    said = head.run(f"{here}python search/run.py --data demo --address auto --out ~/one", code=2)
+    assert f"on node {head.address}, torch" in said
+    assert not (head.home / "one" / "run.json").exists()

@@ -129,6 +129,7 @@ def test_a_search_without_shared_storage_is_refused(cluster):
 
 def test_a_search_waits_for_gpus_and_outlives_the_laptop_and_a_worker(cluster, tmp_path):
     laptop, command = cluster.laptop, f"{STORED} --epochs 8 --trials 6 --keep 3 --out runs/first"
+    command += " --gpus-per-trial 1"
     laptop.start(ray(f"exec '{command}'"), "search.log")
     eventually(lambda: "Waiting for 2 workers" in (laptop.disk / "search.log").read_text())
     assert not records(cluster)  # though the head has cores to spare
@@ -177,21 +178,6 @@ def test_the_submission_is_built_from_the_bucket(cluster):
     assert "kept in s3://results/mine/first/ensemble-1" in cluster.laptop.run(again)
 
 
-def test_a_worker_without_a_hub_fine_tunes_an_encoder_that_only_the_head_has(cluster, encoders):
-    shutil.copytree(encoders(), cluster.head.home / "encoder")
-    (cluster.head.home / "rates.yaml").write_text("vary: {rate_scale: [1, 2]}")
-    options = "--from encoder --space rates.yaml --epochs 0.3 --out tuned"
-    cluster.laptop.run(ray(f"exec '{STORED.replace('--base tiny', '')} {options}'"))
-    shutil.rmtree(cluster.head.home / "encoder")
-    cluster.laptop.run(ray("exec 'qa-ensemble s3://results/mine/tuned'"))
-
-    run = from_bucket(cluster, "tuned")
-    assert [record.finished for record in run.trials.values()] == [True, True]
-    assert {place for record in run.trials.values() for place in record.places} <= ON_WORKERS
-    assert len(list(cluster.workers[0].home.glob(".cache/spansearch/fetched/starts/*"))) == 1
-    assert Predictor(run.folder).answer("Who?", "").text == ""
-
-
 def test_python_on_the_head_trains_a_layer_that_no_worker_has_a_file_of(cluster):
     (home := cluster.head.home / "mine").mkdir()
     (home / "mine.py").write_text(example("docs/layers.md"))
@@ -213,7 +199,7 @@ def test_storage_that_cannot_serve_is_refused_before_any_training(cluster):
 def test_trials_share_gpus_use_a_new_worker_and_resume_after_a_lost_head(cluster, tmp_path):
     def search():
         (cluster.head.home / "seeds.yaml").write_text("compare: [tiny]")
-        options = "--space seeds.yaml --seeds 100 --epochs 7 --gpus-per-trial 0.5 --out second"
+        options = "--space seeds.yaml --seeds 100 --epochs 7 --out second"
         command = f"{STORED.replace('--base tiny', '')} {options} & echo $! > pid; wait $!"
         cluster.laptop.run(ray(f"exec --tmux '{command}; echo $? > code'"))
 
@@ -247,6 +233,23 @@ def test_trials_share_gpus_use_a_new_worker_and_resume_after_a_lost_head(cluster
     run = from_bucket(cluster, "second")
     assert {record.status for record in run.trials.values()} <= {"completed", "interrupted"}
     assert_went_on(run, before, tmp_path)
+
+
+def test_workers_without_a_hub_fine_tune_an_encoder_that_only_the_head_has(cluster, encoders):
+    shutil.copytree(encoders(), cluster.head.home / "encoder")
+    (cluster.head.home / "rates.yaml").write_text("vary: {rate_scale: [1, 2, 3, 4]}")
+    options = "--from encoder --space rates.yaml --epochs 0.3 --out tuned"
+    said = cluster.laptop.run(ray(f"exec '{STORED.replace('--base tiny', '')} {options}'"))
+    assert "4 at a time, each on 1 core and 0.5 GPU" in said
+    shutil.rmtree(cluster.head.home / "encoder")
+    cluster.laptop.run(ray("exec 'qa-ensemble s3://results/mine/tuned'"))
+
+    run = from_bucket(cluster, "tuned")
+    assert [record.finished for record in run.trials.values()] == [True] * 4
+    assert {place for record in run.trials.values() for place in record.places} == ON_WORKERS
+    for worker in cluster.workers:
+        assert len(list(worker.home.glob(".cache/spansearch/fetched/starts/*"))) == 1
+    assert Predictor(run.folder).answer("Who?", "").text == ""
 
 
 def test_ray_down_stops_every_node(cluster):

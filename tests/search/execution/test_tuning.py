@@ -1,5 +1,6 @@
 from functools import partial
 
+from search.execution.compute.local_ray import ThisMachine
 from search.execution.interrupt import Interrupt
 from search.execution.supervisor import Supervisor
 from search.execution.tuning import PolicySearcher
@@ -10,9 +11,8 @@ from tests.search.records import new_run, situation
 
 def searcher_of(folder, **now):
     run = new_run(folder)
-    return PolicySearcher(
-        Supervisor(run, Clock(None, 0), partial(situation, **now), Interrupt())
-    ), run
+    supervisor = Supervisor(run, Clock(None, 0), partial(situation, **now), Interrupt())
+    return PolicySearcher(supervisor, ThisMachine(1, 0)), run
 
 
 def test_it_waits_while_a_running_trial_may_need_a_retry(tmp_path):

@@ -2,6 +2,7 @@ import hashlib
 import io
 import sys
 import zipfile
+from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -25,23 +26,73 @@ SHA256 = hashlib.sha256(BODY).hexdigest()
 
 
 @pytest.fixture
-def site(monkeypatch):
+def server(monkeypatch):
     class Site(BaseHTTPRequestHandler):
-        pages = {}
+        """`mishaps` befall the next requests: a status, or the most bytes that get through."""
+
+        pages, mishaps, offsets, ranges = {}, [], [], True
 
         def do_GET(self):
-            if self.path[1:] not in self.pages:
-                return self.send_error(404)
+            mishap = self.mishaps.pop(0) if self.mishaps else None
+            if self.path[1:] not in self.pages or isinstance(mishap, HTTPStatus):
+                return self.send_error(mishap or 404)
             body, length = self.pages[self.path[1:]]
-            self.send_response(200)
+            offset = int(self.headers.get("Range", "bytes=0-")[6:-1]) * self.ranges
+            self.offsets.append(offset)
+            if length and offset >= length:
+                return self.send_error(416)
+            self.send_response(206 if offset else 200)
             if length:
-                self.send_header("Content-Length", str(length))
+                self.send_header("Content-Length", str(length - offset))
             self.end_headers()
-            return self.wfile.write(body)
+            return self.wfile.write(body[offset:][:mishap])
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with serving(Site) as url:
-        yield url, Site.pages
+    monkeypatch.setattr(download, "WAITS", (0, 0))
+    monkeypatch.setattr(download, "_CHUNK", 100)
+    with serving(Site) as Site.url:
+        yield Site
+
+
+@pytest.fixture
+def site(server):
+    return server.url, server.pages
+
+
+@pytest.fixture
+def remote(server):
+    server.pages["v.zip"] = BODY, len(BODY)
+    return Remote(f"{server.url}/v.zip", SHA256)
+
+
+def test_a_download_outlasts_any_number_of_drops_and_fetches_no_byte_twice(
+    server, remote, tmp_path
+):
+    server.mishaps += [1000, HTTPStatus.SERVICE_UNAVAILABLE, 1000, 0, 1000, 1000]
+    assert fetch(remote, tmp_path).read_bytes() == BODY
+    assert server.offsets == [0, 1000, 2000, 2000, 3000, 4000]
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_the_next_call_goes_on_from_a_failed_one(server, remote, tmp_path, ranges):
+    server.ranges = ranges
+    server.mishaps += [3000, *2 * [HTTPStatus.TOO_MANY_REQUESTS]]
+    with pytest.raises(InputError, match="HTTP 429 Too Many Requests"):
+        fetch(remote, tmp_path)
+    assert fetch(remote, tmp_path).read_bytes() == BODY
+    assert server.offsets == [0, 3000 * ranges]
+
+
+@pytest.mark.parametrize("left", [BODY, b"x" * 50, BODY + b"x"], ids=["whole", "stale", "longer"])
+def test_whatever_an_earlier_call_left_the_file_comes_out_right(remote, tmp_path, left):
+    (tmp_path / ".v.zip.partial").write_bytes(left)
+    assert fetch(remote, tmp_path).read_bytes() == BODY
+
+
+def test_a_refusal_is_not_tried_again(server, remote, tmp_path):
+    server.mishaps.append(HTTPStatus.FORBIDDEN)
+    with pytest.raises(InputError, match="HTTP 403 Forbidden"):
+        fetch(remote, tmp_path)
 
 
 @pytest.mark.parametrize("sha256", [SHA256, None])
@@ -56,7 +107,7 @@ def test_a_broken_transfer_never_passes_for_a_whole_one(site, tmp_path, sha256, 
     pages["v.zip"] = broken
     with pytest.raises(InputError, match="could not download"):
         fetch(remote, tmp_path)
-    assert not list(tmp_path.iterdir())
+    assert not (tmp_path / "v.zip").exists()
 
     pages["v.zip"] = (BODY, len(BODY))
     assert fetch(remote, tmp_path).read_bytes() == BODY

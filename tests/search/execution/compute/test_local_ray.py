@@ -93,5 +93,27 @@ def test_no_system_call_names_another_address(watched):
     assert all(map(is_loopback, addresses)), addresses
 
 
+HOMES = """
+from pathlib import Path
+from search.execution.compute.local_ray import local_ray
+import ray
+from qa_models.files.storage import cache_folder
+from search.execution.workspace import claim
+
+with local_ray(1, 0):
+    in_worker = ray.get(ray.remote(lambda: claim(1) or (Path.home(), cache_folder())).remote())
+    print(*in_worker, Path.home(), cache_folder(), sep="\\n")
+"""
+
+
+def test_the_driver_and_the_workers_have_the_users_home_and_ray_leaves_nothing_there(tmp_path):
+    usual = {k: v for k, v in os.environ.items() if "CACHE" not in k} | {"HOME": str(tmp_path)}
+    printed = run([sys.executable, "-c", HOMES], env=usual, cwd=ROOT).stdout.splitlines()
+    assert printed[0] == printed[2] == str(tmp_path)
+    assert printed[1] == printed[3]
+    assert printed[1].startswith(str(tmp_path))
+    assert not list(tmp_path.iterdir())
+
+
 if __name__ == "__main__":
     sys.exit(watch(sys.argv[1:]))
