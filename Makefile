@@ -36,7 +36,8 @@ test: $(INSTALLED)
 # The oldest releases that pyproject.toml allows, and the tests that between them use every one.
 .lowest/installed: .python-version pyproject.toml
 	$(PYTHON) -m venv --clear .lowest
-	sed -nE 's/^ +"([A-Za-z0-9._]+)>=([0-9.]+)[",].*/\1==\2/p' pyproject.toml > .lowest/pins.txt
+	sed -nE '/^dependencies/,/^]/s/^ +"([A-Za-z0-9._]+)>=([0-9.]+)[",].*/\1==\2/p' \
+		pyproject.toml > .lowest/pins.txt
 	.lowest/bin/python -m pip install --quiet --constraint .lowest/pins.txt --editable '.[dev]'
 	touch $@
 

@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qa_models.errors import first_line
+from qa_models.runtime.gpu.cudnn import load_own_cudnn
 from qa_models.runtime.memory import is_out_of_memory
 
 _OTHER_BUILD = "install a build of torch for this card and driver (pytorch.org/get-started)"
@@ -39,6 +40,7 @@ def usable_gpus(most: int | None = None) -> Gpus:
             return Gpus()
         try:
             torch.cuda.init()  # which says why, if there is none for torch
+            load_own_cudnn()
             numbers = range(torch.cuda.device_count())[:most]
             return Gpus(len(numbers), min(map(_free_after_test, numbers)))
         except Exception as error:  # an AssertionError from a build for the CPU alone

@@ -87,13 +87,16 @@ def test_training_is_refused_until_cores_are_chosen_and_answering_says_so(corpus
 
 
 @pytest.mark.skipif(not torch.version.cuda, reason="this torch has no cuDNN")
-def test_torch_loads_its_own_cudnn_whatever_is_on_the_library_path(tmp_path):
-    """AWS's images put theirs on it. A wheel's RPATH is searched first."""
+def test_another_cudnn_on_the_library_path_is_not_mixed_in(tmp_path):
     for part in ("", "_graph", "_ops", "_cnn", "_adv"):
-        (tmp_path / f"libcudnn{part}.so.9").write_text("not a library")
+        (tmp_path / f"libcudnn{part}.so.9").write_text("not the one that torch was built with")
     script = (
-        "import ctypes, torch; ctypes.CDLL('libcudnn.so.9').cudnnAdvVersionCheck(); "
-        "print(open('/proc/self/maps').read())"
+        "import ctypes, torch; from qa_models.runtime.gpu.cudnn import load_own_cudnn; {}; "
+        "print(ctypes.CDLL('libcudnn.so.9').cudnnAdvVersionCheck())"
     )
     ahead = os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
-    assert "nvidia/cudnn/lib/libcudnn_adv" in run([sys.executable, "-c", script], env=ahead).stdout
+    statuses = [
+        run([sys.executable, "-c", script.format(first)], env=ahead).stdout.split()[-1]
+        for first in ("pass", "load_own_cudnn()")
+    ]
+    assert statuses[0] != statuses[1] == "0"
