@@ -236,6 +236,7 @@ def test_trials_share_gpus_use_a_new_worker_and_resume_after_a_lost_head(cluster
 
 
 def test_workers_without_a_hub_fine_tune_an_encoder_that_only_the_head_has(cluster, encoders):
+    eventually(lambda: "/2.0 GPU" in cluster.laptop.run(ray("exec 'ray status'")))
     shutil.copytree(encoders(), cluster.head.home / "encoder")
     (cluster.head.home / "rates.yaml").write_text("vary: {rate_scale: [1, 2, 3, 4]}")
     options = "--from encoder --space rates.yaml --epochs 0.3 --out tuned"

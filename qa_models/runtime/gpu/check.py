@@ -57,11 +57,19 @@ def has_driver() -> bool:
     return shutil.which("nvidia-smi") is not None
 
 
+def admits_one_process() -> bool:
+    """Whether some card is set to, as on many shared clusters."""
+    return b"Exclusive" in _ask_driver("--query-gpu=compute_mode", "--format=csv")
+
+
+def _ask_driver(*options: str) -> bytes:
+    command = ["nvidia-smi", *options]
+    return subprocess.run(command, capture_output=True).stdout if has_driver() else b""
+
+
 def _driver_shows_a_card() -> bool:
     """Or would, if the machine had been restarted since the driver's update."""
-    if not has_driver():
-        return False
-    said = subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
+    said = _ask_driver("--list-gpus")
     return said.startswith(b"GPU ") or b"version mismatch" in said
 
 
@@ -70,8 +78,8 @@ def _free_after_test(number: int) -> int:
         self_test(torch.device("cuda", number))
         return torch.cuda.mem_get_info(number)[0]
     except RuntimeError as error:
-        if is_out_of_memory(error):
-            return 0  # it is full, not broken
+        if is_out_of_memory(error) or "busy or unavailable" in str(error):
+            return 0  # it is taken, not broken
         raise
 
 

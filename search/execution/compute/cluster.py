@@ -129,10 +129,11 @@ class Cluster:
                 say(
                     "Waiting for a worker that can hold a trial. `ray status` shows the autoscaler."
                 )
+            ray.wait(jobs)  # a card may admit only one process
             for node in _nodes() if store else ():
                 place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
                 there = task.options(num_cpus=0, scheduling_strategy=place)
-                on_gpu = allocation.gpus > 0 and "GPU" in node["Resources"]
+                on_gpu = allocation.gpus > 0 and {"CPU", "GPU"} <= node["Resources"].keys()
                 jobs.append(there.remote(store, probe, on_gpu))
             return ray.get(jobs)
         except ray.exceptions.RayError as error:

@@ -5,7 +5,7 @@ from multiprocessing import get_context
 
 import torch
 
-from qa_models.runtime.gpu.check import Gpus, described, has_driver, usable_gpus
+from qa_models.runtime.gpu.check import Gpus, admits_one_process, described, has_driver, usable_gpus
 
 USE_CORES = "or give --gpus-per-trial 0 to train on cores"
 
@@ -16,9 +16,10 @@ def checked_gpus() -> Gpus:
         return Gpus()
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         try:
-            return pool.submit(usable_gpus).result()
+            found = pool.submit(usable_gpus).result()
         except BrokenExecutor:
             return Gpus(problem=described("a test of cuDNN and attention crashed"))
+    return found._replace(memory=0) if admits_one_process() else found  # none to share
 
 
 def problem_with_declared(found: Gpus) -> str | None:
