@@ -40,7 +40,7 @@ def main() -> None:
     add("--stages", nargs="+", choices=STAGES, help="(default: those that are not done)")
     add("--only", nargs="+", metavar="MODEL", help="of each stage's models")
     add("--processes", type=int, default=4, help="that share the recipes")
-    add("--trials", type=int, nargs="+", default=[1, 2, 8], help="on the GPU at once, in sharing")
+    add("--trials", type=int, nargs="+", default=[1, 8], help="on the GPU at once, in sharing")
     add("--turn", type=float, default=2, help="seconds of each timing")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="in every recipe")
     arguments = parser.parse_args()

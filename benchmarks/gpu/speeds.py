@@ -1,5 +1,6 @@
 """One model alone on the GPU, beside its plain version, and what trials gain by sharing it."""
 
+import os
 import time
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from benchmarks.plain.training import PlainTrainer
 from benchmarks.speed import COMPARED
 from qa_models.data.corpus import Corpus
 from qa_models.evaluation.inference import predict
+from qa_models.runtime.gpu.check import usable_gpus
 from qa_models.training.cost.requirements import requirements_of
 from qa_models.training.cost.timing import timed
 from qa_models.training.trainer import Trainer
@@ -36,12 +38,14 @@ def speeds(name: str, corpus: Corpus, seconds: float) -> dict[str, object]:
 
 
 def sharing(name: str, folder: Path, trials: int) -> dict[str, object]:
-    """As a search times so many trials on one GPU, with the memory that it expects of each."""
+    """As a search times up to so many trials on one GPU, with the memory that it expects of each."""
     torch.set_num_threads(1)
     corpus = Corpus(folder)
     config, start = subject(name, corpus)
-    timing = timed(config, corpus, start, trials)
     expected = requirements_of(config, start.record if start else None, corpus).gpu_memory
+    if (gpus := usable_gpus(1)).usable:
+        trials = max(1, min(trials, os.cpu_count() or 1, gpus.memory // expected))
+    timing = timed(config, corpus, start, trials)
     return {
         "model": name,
         "trials": trials,

@@ -19,6 +19,7 @@ from qa_models.models.word.embedding.overlap import Overlap
 from qa_models.models.word.encoders import recurrent
 from qa_models.models.word.encoders.recurrent import BiLSTM
 from qa_models.models.word.layers import dropout
+from qa_models.models.word.layers.attention import SelfAttention
 from qa_models.models.word.layers.dropout import Dropout
 from qa_models.models.word.layers.normalization import LayerNorm
 from qa_models.models.word.model import Reader
@@ -165,3 +166,18 @@ def test_a_processor_with_bfloat16_finds_nearly_the_gradients_of_float32(corpus,
 
     exact = gradient(False)
     assert 0 < (gradient(True) - exact).norm() < 0.15 * exact.norm()
+
+
+def test_a_head_of_fifty_reaches_the_kernel_as_one_that_a_gpu_can_fuse(monkeypatch):
+    layer, x, sizes = SelfAttention(200, 4), torch.randn(2, 7, 200), []
+    kernel = F.scaled_dot_product_attention
+    heads = layer.inputs(x).unflatten(-1, (3, 4, 50)).permute(2, 0, 3, 1, 4)
+    expected = layer.output(kernel(*heads).transpose(1, 2).flatten(2))
+
+    def noted(query, *rest, **options):
+        sizes.append(query.shape[-1])
+        return kernel(query, *rest, **options)
+
+    monkeypatch.setattr(F, "scaled_dot_product_attention", noted)
+    torch.testing.assert_close(layer(x, torch.ones(2, 7, dtype=torch.bool)), expected)
+    assert sizes == [56]
