@@ -36,9 +36,9 @@ test: $(INSTALLED)
 # The oldest releases that pyproject.toml allows, and the tests that between them use every one.
 .lowest/installed: .python-version pyproject.toml
 	$(PYTHON) -m venv --clear .lowest
-	sed -nE '/^dependencies/,/^]/s/^ +"([A-Za-z0-9._]+)>=([0-9.]+)[",].*/\1==\2/p' \
-		pyproject.toml > .lowest/pins.txt
-	.lowest/bin/python -m pip install --quiet --constraint .lowest/pins.txt --editable '.[dev]'
+	sed -n '/^dependencies/,/^dev/p' pyproject.toml | grep -oE '[A-Za-z0-9._]+>=[0-9.]+' \
+		| sed 's/>/=/' > .lowest/pins.txt
+	.lowest/bin/pip install --quiet --constraint .lowest/pins.txt --editable '.[cluster,dev]'
 	touch $@
 
 test-lowest: .lowest/installed

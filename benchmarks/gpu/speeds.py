@@ -38,7 +38,7 @@ def speeds(name: str, corpus: Corpus, seconds: float) -> dict[str, object]:
 
 
 def sharing(name: str, folder: Path, trials: int) -> dict[str, object]:
-    """As a search times up to so many trials on one GPU, with the memory that it expects of each."""
+    """Up to so many on one GPU, timed as by a search, with the memory that it expects of each."""
     torch.set_num_threads(1)
     corpus = Corpus(folder)
     config, start = subject(name, corpus)

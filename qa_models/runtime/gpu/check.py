@@ -22,6 +22,8 @@ from qa_models.runtime.memory import is_out_of_memory
 
 _OTHER_BUILD = "install a build of torch for this card and driver (pytorch.org/get-started)"
 _OTHER_CUDNN = "take other CUDA libraries off LD_LIBRARY_PATH, where they hide torch's own"
+# Another process has the card, or has left too little memory for a library to start.
+_TAKEN = ("busy or unavailable", "CUBLAS_STATUS_NOT_INITIALIZED")
 
 
 class Gpus(NamedTuple):
@@ -78,8 +80,8 @@ def _free_after_test(number: int) -> int:
         self_test(torch.device("cuda", number))
         return torch.cuda.mem_get_info(number)[0]
     except RuntimeError as error:
-        if is_out_of_memory(error) or "busy or unavailable" in str(error):
-            return 0  # it is taken, not broken
+        if is_out_of_memory(error) or any(sign in str(error) for sign in _TAKEN):
+            return 0  # it is not broken
         raise
 
 
