@@ -48,7 +48,7 @@ class Start:
         """The driver, or its Ray too. Either way, nothing of it may be left."""
         family = self.family()
         (scratch,) = {p.environ()["TMPDIR"] for p in family if p.name() == "raylet"}
-        doomed = [p for p in family if everything and p.environ()["TMPDIR"] == scratch]
+        doomed = [p for p in family if everything and p.environ().get("TMPDIR") == scratch]
         self.process.kill()
         for process in doomed:
             with suppress(psutil.NoSuchProcess):
