@@ -33,7 +33,7 @@ docs: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-# The oldest releases that pyproject.toml allows, and the tests that between them use every one.
+# The oldest releases that pyproject.toml allows. ON_LOWEST=tests runs every test on them.
 .lowest/installed: .python-version pyproject.toml
 	$(PYTHON) -m venv --clear .lowest
 	sed -n '/^dependencies/,/^dev/p' pyproject.toml | grep -oE '[A-Za-z0-9._]+>=[0-9.]+' \
@@ -41,6 +41,9 @@ test: $(INSTALLED)
 	.lowest/bin/pip install --quiet --constraint .lowest/pins.txt --editable '.[cluster,dev]'
 	touch $@
 
+ON_LOWEST := tests/test_wheel.py tests/ensemble/answering/test_export.py tests/qa_models/data \
+	tests/qa_models/files tests/search/ablation/test_intervals.py tests/search/report \
+	tests/search/spaces/test_definition.py tests/search/storage
 test-lowest: .lowest/installed
 	.lowest/bin/python -m pytest --numprocesses 2 --dist loadfile $(ON_LOWEST)
 
