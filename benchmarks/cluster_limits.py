@@ -19,6 +19,8 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from ray import tune
+
 from qa_models.config.recipes import recipe
 from qa_models.data.corpus import COMMON, Corpus
 from qa_models.data.sources.opening import open_corpus
@@ -30,7 +32,7 @@ from search.calls.options import SearchOptions
 from search.calls.request import limits_of, request_of
 from search.execution import tuning
 from search.execution.compute.resources import Allocation, Demand
-from search.execution.worker import Report, TrialWorker
+from search.execution.worker import Report
 from search.runs.folder import RunFolder
 from search.runs.limits import Limits
 from search.runs.records import Run, TrialRecord
@@ -73,7 +75,7 @@ def reporting(folder: Path, corpus: Path, trials: int) -> tuple[float, Path]:
     text = Report(progress=Progress(budget=BUDGET), status="running", place="").model_dump_json()
     pause = trials / tuning.REPORTS_A_SECOND
 
-    class StandIn(TrialWorker):
+    class StandIn(tune.Trainable):
         def step(self) -> dict[str, Any]:
             time.sleep(pause)
             return {"report": text, "done": False}
