@@ -120,6 +120,13 @@ class Trainer:
     def task_steps(self) -> int:
         return max(0, self.steps - self._pretraining_steps)
 
+    def expect_neighbours(self) -> None:
+        """From now on, split only batches of long contexts. To split them all would slow it for
+        good, where it is the other trials on its GPU that should make room.
+        """
+        usual = self.corpus.train.context_lengths.mean()
+        self.least_tokens = int(self.config.in_effect("batch_size") * usual)
+
     def clock(self) -> float:
         """To time steps by. It stands still while a graph is recorded, which is done only once."""
         graphs = (phase.graphs for phase in self._phases.values() if phase.graphs)

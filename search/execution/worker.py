@@ -157,9 +157,7 @@ class TrialWorker(tune.Trainable):
             smaller = config.in_effect("batch_size") * _LONG_CONTEXT // 4 ** (orders.deaths - 1)
             trial.trainer.micro_batch_tokens = min(trial.trainer.micro_batch_tokens, smaller)
         if orders.allocation.per_gpu > 1:
-            # A batch of long contexts may be split. To split them all would slow it for good.
-            usual = trial.trainer.corpus.train.context_lengths.mean()
-            trial.trainer.least_tokens = int(config.in_effect("batch_size") * usual)
+            trial.trainer.expect_neighbours()
         return self._held.enter_context(closing(trial))
 
 

@@ -3,7 +3,6 @@
 import math
 import statistics
 import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -34,7 +33,7 @@ class Timing(NamedTuple):
 def timed(config: Config, corpus: Corpus, start: StartFile | None, trials: int = 1) -> Timing:
     """For each of so many trials that run at once, each in a process with this one's threads."""
     if trials == 1:
-        return _timed(config, corpus, start, lambda: None)
+        return _timed(config, corpus, start, None)
     context = get_context("spawn")
     task = config, corpus.folder, start, torch.get_num_threads(), named_code()
     with context.Manager() as manager, ProcessPoolExecutor(trials, context) as pool:
@@ -56,19 +55,22 @@ def _among_others(
     torch.set_num_threads(threads)
     try:
         with code.in_use():
-            return _timed(config, Corpus(folder), start, barrier.wait)
+            return _timed(config, Corpus(folder), start, barrier)
     except BaseException:
         barrier.abort()
         raise
 
 
 def _timed(
-    config: Config, corpus: Corpus, start: StartFile | None, wait_for_others: Callable[[], object]
+    config: Config, corpus: Corpus, start: StartFile | None, barrier: Barrier | None
 ) -> Timing:
     """Without the first steps and the first prediction, which set up kernels and memory."""
     endless = config.fitted_to(corpus.profile).changed({"epochs": 10_000, "pretraining": "none"})
     trainer = Trainer(endless, corpus, start)
     on_gpu = trainer.device.type == "cuda"
+    wait_for_others = barrier.wait if barrier else lambda: None
+    if barrier:
+        trainer.expect_neighbours()
 
     def step() -> torch.Tensor:
         if on_gpu:  # the same steps again, as each new shape has a graph to be recorded

@@ -95,10 +95,10 @@ def test_one_question_that_does_not_fit_is_an_error(corpus):
 def test_among_neighbours_a_batch_is_split_only_so_far(corpus):
     trainer = Trainer(STEADY, corpus)
     with_room_for(trainer.model, 5)
-    trainer.least_tokens = 10 * trainer.phase.loader.length(0, trainer.phase.loader.questions(0))
+    trainer.expect_neighbours()
     with pytest.raises(RuntimeError, match="memory"):
         trainer.step()
-    assert trainer.least_tokens < trainer.micro_batch_tokens < 2**62
+    assert trainer.micro_batch_tokens > trainer.least_tokens > 0
 
 
 def test_prediction_goes_on_in_smaller_batches(corpus):
