@@ -11,7 +11,7 @@ from qa_models.data.corpus import Corpus
 from search.execution.compute.resources import Compute, thin_out
 from search.execution.interrupt import Interrupt, Reason
 from search.execution.supervisor import Supervisor
-from search.execution.timing import costs_on_workers, costs_that_fit
+from search.execution.timing import costs_on_workers, costs_that_fit, subjects_of
 from search.execution.tuning import run_trials
 from search.execution.worker import Setting
 from search.execution.workspace import RunLocation
@@ -94,7 +94,7 @@ def _measure(
     configs: list[Config],
     starts: Starts,
 ) -> list[Cost]:
-    subjects = [(config, starts.get(config.start_from or "")) for config in configs]
+    subjects = subjects_of(configs, starts)
     for start in filter(None, (start for _, start in subjects)):
         share_start(files, start)
     return costs_that_fit(compute, partial(costs_on_workers, subjects, source))

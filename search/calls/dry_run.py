@@ -12,7 +12,7 @@ from qa_models.data.corpus import Corpus
 from qa_models.training.cost.requirements import Requirements
 from search.calls.estimate import estimate
 from search.execution.compute.resources import Allocation, Compute
-from search.execution.timing import Subject, cost_here, costs_that_fit
+from search.execution.timing import Subject, cost_here, costs_that_fit, subjects_of
 from search.planning import Starts, demand_of, largest_requirements, new_plan
 from search.report.terminal import tally
 from search.runs.folder import RunFolder
@@ -50,7 +50,7 @@ def preview(
         return cost_here(subject, corpus, allocation)
 
     def measure(configs: list[Config], starts: Starts) -> list[Cost]:
-        subjects = [(config, starts.get(config.start_from or "")) for config in configs]
+        subjects = subjects_of(configs, starts)
         return costs_that_fit(compute, lambda given: [cost_of(each, given) for each in subjects])
 
     compute.reserve(demand_of(request, corpus, limits))

@@ -1,6 +1,6 @@
 """Measuring what trials will cost, with the cores and the neighbours that they will have."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import ray
@@ -17,6 +17,10 @@ from search.scheduling.budget import Cost
 from search.scheduling.rungs import dev_sample
 
 Subject = tuple[Config, StartFile | None]
+
+
+def subjects_of(configs: list[Config], starts: Mapping[str, StartFile]) -> list[Subject]:
+    return [(config, starts.get(config.start_from or "")) for config in configs]
 
 
 def cost_here(subject: Subject, corpus: Corpus, allocation: Allocation) -> Cost | None:

@@ -17,6 +17,7 @@ from filelock import FileLock
 from qa_models.console import progress_bars
 from qa_models.errors import InputError, writing
 from qa_models.files.checksums import checksum
+from qa_models.files.storage import lock_of
 
 WAITS = (1, 2, 4, 8)  # seconds, before each further try
 _SILENCE = 30  # seconds after which a connection counts as lost
@@ -61,7 +62,7 @@ def fetch(remote: Remote, folder: Path) -> Path:
     seen = folder / f"{remote.name}.crc32"
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / f".{remote.name}.lock"):
+        with FileLock(lock_of(path)):
             if path.exists() and _is_sound(path, remote, seen):
                 return path
             # What an earlier call left may be at fault, and is then worth one fresh start.
