@@ -186,7 +186,7 @@ def _inputs_of_layers(network: nn.Module, sample: tuple[Tensor, Tensor]) -> Mapp
     seen: dict[str, Tensor] = {}
 
     def note(layer: Any, inputs: tuple[Tensor, ...]) -> None:
-        seen[names[layer]] = inputs[0]
+        seen.setdefault(names[layer], inputs[0])  # DeBERTa's go on to a table of distances
 
     for layer in names:
         layer.register_forward_pre_hook(note)

@@ -63,6 +63,10 @@ class Encoder(Model):
             part.requires_grad_(False)
         for layer in self.network.modules():
             layer.__class__ = _QUICKER.get(type(layer), type(layer))
+        if settings.model_type == "deberta-v2":
+            from qa_models.models.pretrained.huggingface.deberta import quicken
+
+            quicken(self.network)
         self.replayable = settings.model_type in _REPLAYABLE
         # Narrow encoders stand higher rates, and deep ones need lower.
         self.rate_factor = min(20, (768 / record.width) ** 1.5) * min(1, 12 / record.layers)
