@@ -16,6 +16,15 @@ TOKENIZERS = {
     "roberta": "RobertaTokenizer",
     "xlm-roberta": "XLMRobertaTokenizer",
     "modernbert": "DistilBertTokenizer",
+    "deberta-v2": "DebertaV2Tokenizer",
+}
+_DEBERTA_3 = {
+    "relative_attention": True,
+    "pos_att_type": ["p2c", "c2p"],
+    "share_att_key": True,
+    "position_buckets": 64,
+    "position_biased_input": False,
+    "norm_rel_ebd": "layer_norm",
 }
 
 
@@ -45,6 +54,7 @@ def write_encoder(
             "pad_token_id": tokenizer.pad_token_id,
             "initializer_range": 0.5 * width**-0.5,
         }
+        sizes |= _DEBERTA_3 if kind == "deberta-v2" else {}
         torch.manual_seed(0)
         model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **sizes))
         model.save_pretrained(folder)

@@ -28,7 +28,7 @@ from qa_models.training.trainer import Trainer
 CHECKED = (
     *("fast", "transformer", "bidaf-char-transformer-conv", "bidaf-char-conv-pretrain"),
     *("bidaf-big", "qanet-modified-2"),
-    *("bert", "distilbert", "roberta", "xlm-roberta", "modernbert"),
+    *("bert", "distilbert", "roberta", "xlm-roberta", "modernbert", "deberta-v2"),
 )
 _STEADY = {"dropout": 0, "character_dropout": 0, "stochastic_depth": 0}
 

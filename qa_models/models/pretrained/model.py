@@ -59,7 +59,7 @@ class Encoder(Model):
         self._int8: nn.Module | None = None
 
         frozen = network.layers_of(self.network)[: config.frozen_layers]
-        for part in [*frozen, *config.frozen_embeddings * [network.embeddings_of(self.network)]]:
+        for part in [*frozen, *config.frozen_embeddings * network.embeddings_of(self.network)]:
             part.requires_grad_(False)
         for layer in self.network.modules():
             layer.__class__ = _QUICKER.get(type(layer), type(layer))

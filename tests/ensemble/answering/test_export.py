@@ -98,7 +98,7 @@ class TestInt8:
         alone = model.answer(rows[5]["question"], rows[5]["context"])
         assert alone == pytest.approx(rough[5], abs=1e-5)
 
-    @pytest.mark.parametrize("kind", ["roberta", "distilbert", "modernbert"])
+    @pytest.mark.parametrize("kind", ["roberta", "distilbert", "modernbert", "deberta-v2"])
     def test_other_kinds_and_lengths_convert(self, kind, encoders, corpus, tmp_path):
         run = str(fine_tune(encoders(kind), corpus, tmp_path, epochs=0.05))
         exact, rough = (open_model(run, int8=int8).members[0].model for int8 in (False, True))

@@ -55,6 +55,6 @@ class _Attention(DisentangledSelfAttention):
 def quicken(network: Any) -> None:
     """If it has both scores by distance, from shared weights, as all of version 3 do."""
     for layer in network.modules():
-        if type(layer) is DisentangledSelfAttention and layer.relative_attention:
-            if layer.share_att_key and sorted(layer.pos_att_type) == ["c2p", "p2c"]:
-                layer.__class__ = _Attention
+        relative = type(layer) is DisentangledSelfAttention and layer.relative_attention
+        if relative and layer.share_att_key and sorted(layer.pos_att_type) == ["c2p", "p2c"]:
+            layer.__class__ = _Attention

@@ -111,8 +111,14 @@ def layers_of(network: Any) -> list[nn.Module]:
     return next((list(x) for x in lists if len(x) == network.config.num_hidden_layers), [])
 
 
-def embeddings_of(network: Any) -> nn.Module:
-    return getattr(network.base_model, "embeddings", network.get_input_embeddings())
+def embeddings_of(network: Any) -> list[nn.Module]:
+    """With DeBERTa's table of distances. Every layer reads that, so if it learned, the gradient
+    would have to pass through the frozen ones.
+    """
+    tables = [getattr(network.base_model, "embeddings", network.get_input_embeddings())]
+    parts = dict(getattr(network.base_model, "encoder", nn.Module()).named_children())
+    names = ("rel_embeddings", "LayerNorm") if "rel_embeddings" in parts else ()
+    return tables + [parts[name] for name in names if name in parts]
 
 
 @contextmanager

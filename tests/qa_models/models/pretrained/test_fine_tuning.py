@@ -20,7 +20,7 @@ from tests.support import KINDS, exactly, fine_tuning, finish, flat_weights, tra
 STEADY = {"epochs": 0.05, "precision": "float32", "excerpt_tokens": 16}
 
 
-@pytest.mark.parametrize("kind", [*KINDS, "distilbert", "modernbert"])
+@pytest.mark.parametrize("kind", [*KINDS, "distilbert", "modernbert", "deberta-v2"])
 def test_it_learns_and_its_checkpoint_predicts_the_same(corpus, encoders, tmp_path, kind):
     config, start = fine_tuning(
         encoders(kind), epochs=2, frozen_embeddings=False, learning_rate=4e-3
