@@ -1,6 +1,7 @@
 """Finding the checkpoints that an ensemble may draw on."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from heapq import nsmallest
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -43,8 +44,11 @@ def default_run(members: Sequence[str]) -> Path:
 def gather(runs: Sequence[Path], top: int) -> tuple[Corpus, list[OpenCheckpoint]]:
     """The first run's corpus, and the best checkpoints of searches and `qa-train` folders."""
     paths = {path.resolve(): path for run in runs for path in _checkpoints(run)}.values()
-    corpus, candidates = _matching(runs[0], _still_there(paths))
-    return corpus, sorted(candidates, key=lambda c: -c.header.evaluation.score)[:top]
+    corpus = Corpus(runs[0] / CORPUS)
+    candidates = _matching(
+        corpus, _still_there(paths)
+    )  # each holds a file open until it is dropped
+    return corpus, nsmallest(top, candidates, key=lambda c: -c.header.evaluation.score)
 
 
 def gather_listed(run: Path, members: Sequence[str]) -> tuple[Corpus, list[OpenCheckpoint]]:
@@ -54,7 +58,8 @@ def gather_listed(run: Path, members: Sequence[str]) -> tuple[Corpus, list[OpenC
     for member, path in zip(members, resolved, strict=True):
         if resolved.count(path) > 1:
             raise InputError(f"--members names {member} twice")
-    return _matching(run, map(OpenCheckpoint, paths))
+    corpus = Corpus(run / CORPUS)
+    return corpus, list(_matching(corpus, map(OpenCheckpoint, paths)))
 
 
 def _member(member: str, run: Path) -> Path:
@@ -64,16 +69,15 @@ def _member(member: str, run: Path) -> Path:
     return found
 
 
-def _matching(run: Path, found: Iterable[OpenCheckpoint]) -> tuple[Corpus, list[OpenCheckpoint]]:
+def _matching(corpus: Corpus, found: Iterable[OpenCheckpoint]) -> Iterator[OpenCheckpoint]:
     """Any models can be averaged that answered the same dev, whatever they were trained on."""
-    corpus, candidates = Corpus(run / CORPUS), list(found)
-    alike = {corpus.manifest.fingerprint}
-    for candidate in candidates:
+    alike, run = {corpus.manifest.fingerprint}, corpus.folder.parent
+    for candidate in found:
         if candidate.header.corpus not in alike:
             if training_corpus(candidate, corpus).dev_digest != corpus.dev_digest:
                 raise InputError(f"{candidate.path} was scored on another dev than {run}")
             alike.add(candidate.header.corpus)
-    return corpus, candidates
+        yield candidate
 
 
 def training_corpus(candidate: OpenCheckpoint, first: Corpus) -> Corpus:

@@ -60,6 +60,7 @@ class Selector:
         self._start = start
         self._threshold = NEVER if threshold is None and evaluator.threshold == NEVER else threshold
         self._shortlist = Shortlist.of(pool, evaluator, self._threshold)
+        self._decoded: dict[object, Outcomes] = {}  # by weights, on which folds often agree
         self.unit, self.group_of = groups_of(evaluator.split)
 
     def choose(self, questions: Ints) -> Choices:
@@ -98,7 +99,9 @@ class Selector:
 
     def _selection(self, shares: dict[int, float], questions: Ints) -> Selection:
         weights = {member: share / sum(shares.values()) for member, share in shares.items()}
-        outcomes = self.evaluator.outcomes(self.mixture(weights))
+        if (key := tuple(weights.items())) not in self._decoded:
+            self._decoded[key] = self.evaluator.outcomes(self.mixture(weights))
+        outcomes = self._decoded[key]
         if (threshold := self._threshold) is None:
             threshold = shrunk_threshold(outcomes.spans.margin[questions], outcomes.gain[questions])
         return Selection(weights, threshold, outcomes)

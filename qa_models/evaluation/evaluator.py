@@ -1,14 +1,14 @@
 """Scoring start and end probabilities against dev's labels."""
 
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from qa_models.data.corpus import Corpus, Floats, Ints, Split
 from qa_models.evaluation.decoding import Spans, best_spans, best_threshold
-from qa_models.evaluation.scoring import Scores, score_answer
+from qa_models.evaluation.scoring import Gold, Scores
 from qa_models.files.storage import Stored
 
 ARTICLES = "articles.json"
@@ -96,10 +96,10 @@ class Evaluator:
         self.split, self._texts = self.inputs.split, self.inputs.texts
         self.longest = longest or corpus.profile.longest_answer
         self.reach, self.threshold = self.inputs.reach(self.longest), dev.task.threshold
-        self._score_answer = partial(score_answer, by_characters=dev.task.by_characters)
+        self._golds = [Gold(x, by_characters=dev.task.by_characters) for x in self._texts.answers]
         self._sample = len(self.split) if len(self.split) < len(corpus.dev) else None
         self._training_questions = len(corpus.train)
-        self._abstaining = np.array([self._score_answer("", gold) for gold in self._texts.answers])
+        self._abstaining = np.array([gold.scores("") for gold in self._golds])
         self._answerable = np.array([bool(gold) for gold in self._texts.answers])
         self._known: dict[tuple[int, int, int], Scores] = {}
 
@@ -115,7 +115,8 @@ class Evaluator:
     def outcomes(self, probabilities: Floats) -> Outcomes:
         spans = best_spans(probabilities, self.split.context_lengths, self.reach)
         keys = zip(range(len(self.split)), spans.first.tolist(), spans.last.tolist(), strict=True)
-        answering = np.array([self._known.get(key) or self._learn(key) for key in keys])
+        found = chain.from_iterable(self._known.get(key) or self._learn(*key) for key in keys)
+        answering = np.fromiter(found, float).reshape(-1, len(Scores._fields))
         return Outcomes(spans, answering, self._abstaining)
 
     def evaluate(self, probabilities: Floats, questions_seen: int) -> Evaluation:
@@ -141,14 +142,18 @@ class Evaluator:
             questions={name: np.bincount(article, each).tolist() for name, each in counted.items()},
         )
 
-    def gain(self, question: int, first: int, last: int) -> float:
-        """The F1 of giving this span, less that of abstaining."""
-        return self._score(question, first, last).f1 - self._abstaining[question, F1]
+    def gains(self, question: int, spans: Ints) -> Floats:
+        """The F1 of giving each of these [2, spans], less that of abstaining."""
+        f1 = [scores.f1 for scores in self._scores(question, *spans)]
+        return np.array(f1) - self._abstaining[question, F1]
 
-    def _learn(self, key: tuple[int, int, int]) -> Scores:
-        return self._known.setdefault(key, self._score(*key))
+    def _learn(self, question: int, first: int, last: int) -> Scores:
+        (scores,) = self._scores(question, np.array([first]), np.array([last]))
+        return self._known.setdefault((question, first, last), scores)
 
-    def _score(self, question: int, first: int, last: int) -> Scores:
-        start, end = self.split.characters_of(question, first, last)
-        context = self._texts.contexts[self.split.context_of[question]]
-        return self._score_answer(context[start:end], self._texts.answers[question])
+    def _scores(self, question: int, firsts: Ints, lasts: Ints) -> list[Scores]:
+        number = self.split.context_of[question]
+        offsets = self.split.context_offsets[self.split.context_bounds[number] :]
+        places = zip(offsets[firsts, 0].tolist(), offsets[lasts, 1].tolist(), strict=True)
+        context, gold = self._texts.contexts[number], self._golds[question]
+        return [gold.scores(context[start:end]) for start, end in places]

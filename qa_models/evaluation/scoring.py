@@ -5,6 +5,7 @@ By characters, each letter of a script without spaces counts as a word, as MLQA 
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from qa_models.data.text.normalization import characters, normalize
@@ -22,17 +23,26 @@ class Scores(NamedTuple):
         return f"F1 {self.f1:.2f}, EM {self.em:.2f}, AvNA {self.avna:.2f}"
 
 
+class Gold:
+    """One question's answers, ready to score many predictions. None means unanswerable."""
+
+    def __init__(self, answers: Sequence[str], *, by_characters: bool = False) -> None:
+        self._units, self._answerable = characters if by_characters else normalize, bool(answers)
+        # The official script discards gold answers, such as ".", that normalise to nothing.
+        self._golds = [gold for gold in map(self._units, dict.fromkeys(answers)) if gold] or [[]]
+        self._words = set(chain(*self._golds))
+
+    def scores(self, prediction: str) -> Scores:
+        """Against the answer that suits it best."""
+        predicted = self._units(prediction)
+        exact = f1 = float(predicted in self._golds)
+        if not exact and not self._words.isdisjoint(predicted):
+            f1 = max(_f1(predicted, gold) for gold in self._golds)
+        return Scores(100 * exact, 100 * f1, 100.0 * (bool(prediction.strip()) == self._answerable))
+
+
 def score_answer(prediction: str, answers: Sequence[str], *, by_characters: bool = False) -> Scores:
-    """One question's scores against its best gold answer. No answers means unanswerable."""
-    units = characters if by_characters else normalize
-    predicted = units(prediction)
-    # The official script discards gold answers, such as ".", that normalise to nothing.
-    golds = [gold for gold in map(units, answers) if gold] or [[]]
-    return Scores(
-        em=100.0 * (predicted in golds),
-        f1=100.0 * max(_f1(predicted, gold) for gold in golds),
-        avna=100.0 * (bool(prediction.strip()) == bool(answers)),
-    )
+    return Gold(answers, by_characters=by_characters).scores(prediction)
 
 
 def score_all(
@@ -60,7 +70,5 @@ def described(scores: Mapping[str, float], digits: int = 2) -> str:
 
 
 def _f1(predicted: list[str], gold: list[str]) -> float:
-    if not predicted or not gold:
-        return float(predicted == gold)
     shared = (Counter(predicted) & Counter(gold)).total()
     return 2 * shared / (len(predicted) + len(gold))

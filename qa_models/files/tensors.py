@@ -17,6 +17,7 @@ from qa_models.files.storage import Stored, write_whole
 
 HEADER = "spansearch"  # the key of our JSON in a file's metadata
 _CHECKSUMS = "checksums"  # a tensor: of that JSON, then of each other tensor in order of name
+_BACKENDS = {"numpy": "pread", "pt": "mmap"}
 
 
 def write_tensors(
@@ -30,7 +31,8 @@ def write_tensors(
 
 
 class TensorFile:
-    """Mapped, not read, so it stays as it was if the file is replaced or removed.
+    """Held open, so it stays as it was if the file is replaced or removed. Torch's tensors are
+    mapped; NumPy's are copies in any case, and a map would keep each in memory a second time.
 
     A tensor is checked when it is first read, unless the file is `trusted`. Files of formats 1
     and 2 have no checksums.
@@ -39,7 +41,7 @@ class TensorFile:
     def __init__(self, path: Path, framework: str = "numpy", *, trusted: bool = False) -> None:
         self.path = path
         with self._naming_damage():
-            self._file: Any = safe_open(path, framework)
+            self._file: Any = safe_open(path, framework, backend=_BACKENDS[framework])
             self._header = (self._file.metadata() or {}).get(HEADER, "{}")
             stored = set(self._file.keys())
             self._names = sorted(stored - {_CHECKSUMS})

@@ -123,4 +123,4 @@ def test_chinese_is_chosen_by_characters_with_room_for_its_longer_answers(tmp_pa
     evaluator = Evaluator(corpus)
     certain = noisy_model(corpus.dev, np.random.default_rng(0), skill=30)
     assert (evaluator.longest, evaluator.evaluate(certain, 1).em) == (15, 100)
-    assert evaluator.gain(0, 1, 15) == pytest.approx(200 / 3)
+    assert evaluator.gains(0, np.array([[1], [15]])) == pytest.approx([200 / 3])

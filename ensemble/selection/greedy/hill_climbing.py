@@ -10,6 +10,7 @@ from qa_models.data.corpus import Ints
 
 ROUNDS = 10
 BAGS = 10
+ENOUGH = 3000  # questions in a bag
 LONGEST_START = 5
 _BETTER = 1e-3  # points; less is rounding
 
@@ -41,23 +42,24 @@ def climb(shortlist: Shortlist, rounds: int = ROUNDS, start: int = LONGEST_START
 
 
 def bagged(shortlist: Shortlist, questions: Ints, context_of: Ints) -> dict[int, float]:
-    """The mean weights of climbs on random halves of the questions' contexts, heaviest first.
+    """The mean weights of climbs on random shares of the questions' contexts, heaviest first.
 
-    A candidate that one half likes by luck ends with little weight. Bags of candidates would do
+    A candidate that one share likes by luck ends with little weight. Bags of candidates would do
     that too, but force bad ones into an ensemble where there are few good ones.
     """
     weights: Counter[int] = Counter()
-    halves = list(_halves(context_of[questions]))
-    for half in halves:
-        picks = climb(shortlist.among(questions[half]))
-        weights.update({pick: n / len(picks) / len(halves) for pick, n in Counter(picks).items()})
+    bags = list(_bags(context_of[questions]))
+    for bag in bags:
+        picks = climb(shortlist.copy_of(questions[bag]))
+        weights.update({pick: n / len(picks) / len(bags) for pick, n in Counter(picks).items()})
     return dict(weights.most_common())
 
 
-def _halves(context_of: Ints) -> Iterator[Ints]:
-    """In pairs, so that every question is used equally often."""
+def _bags(context_of: Ints) -> Iterator[Ints]:
+    """Halves or, of a large dev, fifths or tenths. Every question is used equally often."""
     contexts, numbers = np.unique(context_of, return_inverse=True)
+    parts = next((n for n in (10, 5) if len(numbers) >= n * ENOUGH and len(contexts) >= n), 2)
     rng = np.random.default_rng(0)
-    for _ in range(BAGS // 2):
-        side = rng.permutation(len(contexts))[numbers] % 2
+    for _ in range(BAGS // parts):
+        side = rng.permutation(len(contexts))[numbers] % parts
         yield from (np.flatnonzero(side == each) for each in np.unique(side))

@@ -4,7 +4,7 @@ Shapes: M candidates, Q questions, K spans.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -26,6 +26,7 @@ class Shortlist:
     chances: Floats  # [M, 2, Q, 1 + K], of each span's start and of its end
     gain: Floats  # [Q, 1 + K], the F1 of giving it, less that of abstaining
     threshold: float | None = None  # if it is not to be fitted
+    counted: Ints | slice = field(default_factory=lambda: slice(None))  # of the questions
 
     @classmethod
     def of(
@@ -45,7 +46,7 @@ class Shortlist:
                     _likeliest(ceiling[:, null + 1 : null + length], evaluator.reach[question]) + 1
                 )
                 places[:, question, 1:] = best
-                gain[question, 1:] = [evaluator.gain(question, *span) for span in best.T.tolist()]
+                gain[question, 1:] = evaluator.gains(question, best)
         places += nulls[:, None]
         chances = np.empty((len(pool), *places.shape), np.float32)
         for row, (start, end) in zip(chances, pool, strict=True):
@@ -53,6 +54,10 @@ class Shortlist:
         return cls(chances, gain, threshold)
 
     def among(self, questions: Ints) -> Shortlist:
+        return replace(self, counted=questions)
+
+    def copy_of(self, questions: Ints) -> Shortlist:
+        """The same, for a few questions on which many mixtures will be tried."""
         return Shortlist(self.chances.take(questions, axis=2), self.gain[questions], self.threshold)
 
     @cached_property
@@ -65,7 +70,7 @@ class Shortlist:
         return fit_threshold(*self._best_spans(mixture), self.threshold)
 
     def points(self, mixture: Floats) -> Floats:
-        """[Q], what it gains over abstaining at its own threshold."""
+        """For each counted question, what it gains over abstaining at its own threshold."""
         margin, gain = self._best_spans(mixture)
         return gain * answered(margin, min(self.fit(mixture).threshold, 2 * REACH))
 
@@ -76,7 +81,7 @@ class Shortlist:
         products[:, 0] = -1
         best = products.argmax(axis=1) + np.arange(0, products.size, products.shape[1])
         margin = np.log(products.take(best) + _TINY) - np.log(no_answer)
-        return margin, self.gain.take(best)
+        return margin[self.counted], self.gain.take(best)[self.counted]
 
 
 def _likeliest(words: Floats, longest: int) -> Ints:

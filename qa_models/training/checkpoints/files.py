@@ -43,7 +43,7 @@ class Checkpoint:
 
 
 class OpenCheckpoint:
-    """Mapped, not read. It stays as it was if a running search replaces or removes the file."""
+    """Read as needed. It stays as it was if a running search replaces or removes the file."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._file = path, TensorFile(path)

@@ -4,7 +4,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pytest
 
-from ensemble.selection.greedy.hill_climbing import climb
+from ensemble.selection.greedy.hill_climbing import _bags, climb
 from ensemble.selection.greedy.shortlist import Shortlist
 from ensemble.selection.greedy.threshold import fit_threshold, shrunk_threshold
 from ensemble.selection.methods import Selector
@@ -119,3 +119,18 @@ def test_tuning_costs_a_calibrated_model_nothing_and_saves_another():
         moved.append(shrunk_threshold(margin + 3, gain))
     assert tuned == [0] * 40
     assert moved == pytest.approx([3] * 40, abs=1.2)
+
+
+@pytest.mark.parametrize(("questions", "uses"), [(9, 5), (6000, 5), (15_000, 2), (60_000, 1)])
+def test_ten_bags_use_every_question_equally_and_split_no_context(questions, uses):
+    context_of = np.random.default_rng(0).integers(1 + questions // 5, size=questions)
+    bags = list(_bags(context_of))
+    assert len(bags) == 10
+    assert set(np.bincount(np.concatenate(bags), minlength=questions)) == {uses}
+    assert all(np.isin(context_of, context_of[bag]).sum() == len(bag) for bag in bags)
+
+
+def test_counting_some_questions_is_the_same_as_copying_them(evaluator):
+    shortlist = Shortlist.of(pool_of(evaluator, 0, 1, 2, 3), evaluator)
+    some = np.arange(0, len(evaluator.split), 3)
+    assert shortlist.among(some).worths == shortlist.copy_of(some).worths != shortlist.worths
