@@ -27,6 +27,7 @@ from qa_models.data.preparation.encoding import (
 from qa_models.data.readers.questions import checked_pair
 from qa_models.data.sources.in_memory import Rows, contents_of
 from qa_models.data.text.tokens import Tokenizer
+from qa_models.environment import without_collecting
 from qa_models.errors import InputError
 from qa_models.evaluation.inference import predict
 
@@ -48,6 +49,7 @@ class Predictor:
     reads of a long context.
     """
 
+    @without_collecting()
     def __init__(
         self,
         folder: str | PathLike[str],

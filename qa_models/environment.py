@@ -1,5 +1,6 @@
-"""Leaving a caller's process as it was, when a model is opened in it."""
+"""Leaving a caller's process as it was, when a model or a file is opened in it."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,3 +22,17 @@ def without_trace() -> Iterator[None]:
     finally:
         for name in absent:
             os.environ.pop(name, None)
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """For work that makes many objects and keeps them, such as reading or importing. Python's
+    collector would look through them again and again, and find nothing.
+    """
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from qa_models.config.code import Files
+from qa_models.environment import without_collecting
 
 if TYPE_CHECKING:
     from ensemble.predictor import Predictor
 
 
+@without_collecting()
 def load(
     model: str | os.PathLike[str],
     *,

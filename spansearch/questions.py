@@ -6,8 +6,10 @@ from qa_models.calls import score as scoring
 from qa_models.calls.rows import flat_row, read_as_for_training
 from qa_models.console import say
 from qa_models.data.sources.in_memory import Rows, contents_of
+from qa_models.environment import without_collecting
 
 
+@without_collecting()
 def read_questions(data: Rows) -> list[dict[str, Any]]:
     """A file, a DataFrame or rows of any shape, as the rows that `qa-check --out` writes."""
     with contents_of(data) as contents:

@@ -1,6 +1,7 @@
 """Answer new questions with a saved ensemble or a trained model."""
 
 import argparse
+import gc
 import json
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from qa_models.cli.command import DONE, Once, Parser, run
 from qa_models.cli.options import add_code_option, add_threshold_options
 from qa_models.console import progress_bars, say
 from qa_models.data.readers.questions import Contents, Question, checked_pair
+from qa_models.environment import without_collecting
 from qa_models.errors import InputError, writing
 from qa_models.evaluation.predictions import (
     LINE_KEYS,
@@ -71,16 +73,7 @@ def _predict(arguments: argparse.Namespace) -> int:
             f"--out {out} has room for one answer each; with --top, name a .jsonl file"
         )
 
-    from ensemble.predictor import Predictor
-
-    predictor = Predictor(
-        arguments.model,
-        code=arguments.code,
-        int8=arguments.int8,
-        bfloat16=arguments.bfloat16,
-        threshold=arguments.threshold,
-        passages=arguments.passages,
-    )
+    predictor = _opened(arguments)
     answers = predictor.answers((q.pair for q in questions), top=arguments.top)
     with progress_bars() as bars:
         shown = bars.track(answers, len(questions), description="Answering")
@@ -92,6 +85,22 @@ def _predict(arguments: argparse.Namespace) -> int:
         write_whole(out, content)
     say(f"Answers to {len(questions):,} question{'s' * (len(questions) > 1)}: {out}")
     return DONE
+
+
+@without_collecting()
+def _opened(arguments: argparse.Namespace) -> Any:
+    from ensemble.predictor import Predictor
+
+    predictor = Predictor(
+        arguments.model,
+        code=arguments.code,
+        int8=arguments.int8,
+        bfloat16=arguments.bfloat16,
+        threshold=arguments.threshold,
+        passages=arguments.passages,
+    )
+    gc.freeze()  # all of this lasts as long as the process
+    return predictor
 
 
 def _questions(arguments: argparse.Namespace) -> list[Question]:

@@ -10,6 +10,7 @@ from qa_models.console import say
 from qa_models.data.readers.formats.documents import suffix_of
 from qa_models.data.readers.questions import Question
 from qa_models.data.sources.in_memory import Rows, contents_of
+from qa_models.environment import without_collecting
 from qa_models.errors import InputError
 from qa_models.evaluation.predictions import RETYPED, read_predictions
 from qa_models.evaluation.scoring import all_scores
@@ -19,6 +20,7 @@ from qa_models.files.spreadsheet import answer_was_retyped, retyped_id
 type Predictions = str | os.PathLike[str] | Mapping[Any, Any] | Iterable[Any]
 
 
+@without_collecting()
 def score(gold: Rows, predictions: Predictions, only_predicted: bool) -> dict[str, float]:
     """With the numbers of `questions` that were scored, and of `missing` predictions."""
     with contents_of(gold) as read:

@@ -2,12 +2,14 @@
 
 import argparse
 import json
+import sys
 from pathlib import Path
 
 from qa_models.calls.rows import flat_row, read_as_for_training
 from qa_models.cli.command import DONE, Parser, run
 from qa_models.console import say
 from qa_models.data.readers.questions import Contents, Question
+from qa_models.environment import without_collecting
 from qa_models.errors import InputError, writing
 from qa_models.files.storage import write_whole
 
@@ -23,7 +25,10 @@ def main() -> None:
     run(parser, _check)
 
 
+@without_collecting()
 def _check(arguments: argparse.Namespace) -> int:
+    # spaCy imports torch if it can, which takes longer than all the rest of this command.
+    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
     from qa_models.data.preparation.findings import check
 
     if (out := arguments.out) and out.suffix.lower() != ".jsonl":

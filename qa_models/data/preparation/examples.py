@@ -13,12 +13,14 @@ from qa_models.data.readers.questions import Question
 from qa_models.data.text.folding import folded
 from qa_models.data.text.passages import Passages, is_long
 from qa_models.data.text.tokens import Tokenizer, Tokens
+from qa_models.environment import without_collecting
 
 # A question past both is not trained on, which bounds a step's memory. Dev and test are exempt.
 MAX_QUESTION_TOKENS, MAX_QUESTION_CHARACTERS = 100, 400
 _NO_ANSWER = (0, 0)
 
 
+@without_collecting()
 def tokenize(questions: Sequence[Question], tokenizer: Tokenizer) -> list[Example]:
     """An example for each question, whose answers have been placed."""
     context_of, examples = cache(tokenizer), []

@@ -10,6 +10,7 @@ from unicodedata import normalize
 from qa_models.data.readers.questions import Question
 from qa_models.data.readers.rows import Answer
 from qa_models.data.text.passages import terms
+from qa_models.environment import without_collecting
 
 _VOTERS = 2000  # answers, evenly spaced, that decide how a file counts
 _MOST_OCCURRENCES, _AROUND = 1000, 100  # characters on each side, to compare with the question
@@ -46,6 +47,7 @@ class Placed(NamedTuple):
     chosen: list[str]  # of those with none, and a text that occurs several times
 
 
+@without_collecting()
 def place_answers(questions: Sequence[Question]) -> Placed:
     """A file counts in one way throughout, so the way that fits most answers is tried first."""
     name = _counting(questions)

@@ -10,6 +10,7 @@ from typing import Any, Self
 from qa_models.data.readers.rows import Answer, Unlabelled, needs, passages_of, row_of
 from qa_models.data.readers.shapes.detection import entries
 from qa_models.data.text.folding import folded
+from qa_models.environment import without_collecting
 from qa_models.errors import InputError, reading
 
 
@@ -42,6 +43,7 @@ class Contents:
     renamed: list[str]  # because an earlier question has the same id
 
     @classmethod
+    @without_collecting()
     def read(cls, *paths: Path) -> Self:
         found, undone, keys = list[Question](), list[int](), list[str]()
         articles: dict[object, int] = {}

@@ -43,6 +43,7 @@ class Record(BaseModel):
         return record
 
 
+@lru_cache(maxsize=256)
 def bare(key: str) -> str:
     return re.sub(r"[\s_.-]", "", key).lower()
 

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from operator import add
 from unicodedata import category
 
 from qa_models.data.task import Cutting
@@ -12,6 +13,7 @@ from qa_models.data.text.scripts import is_unspaced
 
 # spaCy's time grows with the square of a run without spaces, so a longer one is cut into such.
 _LONGEST_RUN = re.compile(r"\S{256}(?=\S)")
+_PLACE: list[int | str] = ["IDX", "LENGTH"]
 
 # These match a word's shape, in which `|` is a letter of an unspaced script and `^` is an accent.
 _PIECES = {
@@ -65,28 +67,28 @@ class Tokenizer:
         english = spacy.blank("en")
         # It would work out each new word's shape and the like, which nothing reads.
         english.vocab.lex_attr_getters = {}  # type: ignore[attr-defined]
+        # By default it stops remembering how it cut a word after 10,000 of them.
+        english.tokenizer.max_cache_size = 200_000  # type: ignore[union-attr]
         self._split, self._cutting = english.tokenizer, cutting
 
     def __call__(self, text: str) -> Tokens:
         cuts = [0, *(run.end() for run in _LONGEST_RUN.finditer(text)), len(text)]
-        kept = [
-            (piece, start + token.idx + offset)
-            for start, stop in pairwise(cuts)
-            for token in self._split(text[start:stop])
-            if not token.text.isspace()
-            for piece, offset in _pieces(token.text, self._cutting)
-        ]
-        return Tokens(
-            text=text,
-            words=[word for word, _ in kept],
-            starts=[start for _, start in kept],
-            ends=[start + len(word) for word, start in kept],
-        )
+        words, starts = [], []
+        for start, stop in pairwise(cuts):
+            # As an array, because spaCy's own objects for tokens take longer than cutting does.
+            for first, length in self._split(text[start:stop]).to_array(_PLACE).tolist():
+                first += start
+                for piece, offset in _pieces(text[first : first + length], self._cutting):
+                    words.append(piece)
+                    starts.append(first + offset)
+        return Tokens(text, words, starts, list(map(add, starts, map(len, words))))
 
 
 @lru_cache(maxsize=2**16)
 def _pieces(word: str, cutting: Cutting) -> list[tuple[str, int]]:
     """Each with its offset."""
+    if word.isspace():
+        return []
     if cutting == "words":
         return [(word, 0)]
     found = _PIECES[cutting].finditer("".join(map(_shape, word)))
