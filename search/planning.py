@@ -1,6 +1,7 @@
 """Settling what a command leaves open: the starts, the encoders, and how long trials are."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from qa_models.errors import InputError
 from qa_models.models.start import StartFile
 from qa_models.training.checkpoints.starts import fetch_start, open_start
 from qa_models.training.cost.requirements import Requirements, requirements_of
-from search.execution.compute.resources import Compute, Demand
+from search.execution.compute.resources import MOST_THREADS, Compute, Demand
 from search.runs.limits import DEFAULT_KEEP, Limits
 from search.runs.plan import Plan, Request
 from search.scheduling.budget import EXPLORATION_SHARE, Cost, Workload, search_budget
@@ -19,6 +20,7 @@ from search.spaces.pretrained_encoders import affordable
 from search.spaces.search_space import Space
 
 USUAL_SECONDS = 3600  # to choose encoders for, if there is no --time
+_PLENTY = 20_000  # training questions, which is over an hour's work for a core
 _LIBRARIES = ("numpy", "optuna", "ray", "spacy", "torch", "transformers")
 
 Starts = dict[str, StartFile]  # by `start_from`
@@ -74,6 +76,7 @@ def with_encoders(
     """Of those that this machine can afford, by timing them."""
     fetched, seconds = dict(starts), (1 - EXPLORATION_SHARE) * (limits.seconds or USUAL_SECONDS)
 
+    @cache
     def reach(name: str) -> float | None:
         config = request.requested.changed({"start_from": name}).fitted_to(corpus.profile)
         try:
@@ -86,14 +89,22 @@ def with_encoders(
         return (seconds - cost.evaluation) / cost.epoch * len(corpus.train)
 
     names = affordable(reach, request.requested.epochs * len(corpus.train))
-    return request.among({n: fetched[n].record for n in names}), {n: fetched[n] for n in names}
+    chosen, settings = {name: fetched[name] for name in names}, {}
+    if (reach(names[0]) or 0) < len(corpus.train) and "frozen_layers" not in request.fixed:
+        # In less than an epoch, the lowest layers gain less than their time would elsewhere.
+        settings["frozen_layers"] = chosen[names[0]].record.layers // 3
+    return request.among({n: start.record for n, start in chosen.items()}, settings), chosen
 
 
 def demand_of(request: Request, corpus: Corpus, limits: Limits) -> Demand:
     needs, space = largest_requirements(request, corpus), request.space_at(1)
     size = space.size if isinstance(space, Space) else len(space.points(limits.seeds))
     trials = min(filter(None, (size, limits.trials)), default=None)
-    return Demand(needs.memory, None if needs.fills_gpu else needs.gpu_memory, trials)
+    # An encoder that time cuts short gains more by twice the questions than by a second model.
+    cut_short = limits.seconds and request.definition.finalists and len(corpus.train) > _PLENTY
+    threads = MOST_THREADS if cut_short and request.requested.family == "pretrained" else 1
+    gpu_memory = None if needs.fills_gpu else needs.gpu_memory
+    return Demand(needs.memory, gpu_memory, trials, threads=threads)
 
 
 def largest_requirements(request: Request, corpus: Corpus) -> Requirements:

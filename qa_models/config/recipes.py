@@ -140,7 +140,7 @@ _TINY = _FAST.changed(
 )
 _FINE_TUNED = Config(
     family="pretrained",
-    start_from="cross-encoder/ms-marco-MiniLM-L12-v2",
+    start_from="cross-encoder/nli-deberta-v3-xsmall",
     inner_edges=True,
     dropout=0,
     epochs=2,

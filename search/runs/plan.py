@@ -71,11 +71,11 @@ class Request(BasePlan):
     def start_of(self, config: Config) -> Start | None:
         return self.starts[config.start_from] if config.start_from else None
 
-    def among(self, starts: dict[str, Start]) -> Self:
-        """With these encoders as an axis, and the first in the base. A later start of the run reads
-        its command against this definition, and so makes no choice of its own.
+    def among(self, starts: dict[str, Start], settings: dict[str, int]) -> Self:
+        """With these encoders as an axis, and the first in the base with its `settings`. A later
+        start of the run reads its command against this definition, and so makes no choice.
         """
-        first, axis = {"start_from": next(iter(starts))}, Axis(choices=tuple(starts))
+        first, axis = {"start_from": next(iter(starts)), **settings}, Axis(choices=tuple(starts))
         definition = self.definition.model_copy(
             update={
                 "set": self.definition.set | first,

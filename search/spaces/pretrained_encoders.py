@@ -10,12 +10,13 @@ class Encoder(NamedTuple):
     questions: int  # the training that it needs before it is worth its cost
 
 
-# From the cheapest to the best. None has been trained on SQuAD.
+# From the cheapest to the best. None has been trained on SQuAD. These DeBERTas went on to learn
+# whether one sentence follows from another, and unlike the originals they come as safetensors.
 LADDER = (
     Encoder("cross-encoder/ms-marco-MiniLM-L6-v2", 11, 0),
-    Encoder("cross-encoder/ms-marco-MiniLM-L12-v2", 21, 6_000),
-    Encoder("FacebookAI/roberta-base", 85, 60_000),
-    Encoder("FacebookAI/roberta-large", 302, 200_000),
+    Encoder("cross-encoder/nli-deberta-v3-xsmall", 21, 2_000),
+    Encoder("cross-encoder/nli-deberta-v3-base", 85, 40_000),
+    Encoder("cross-encoder/nli-deberta-v3-large", 302, 100_000),
 )
 USUAL = LADDER[1]
 

@@ -11,6 +11,7 @@ from search.execution.compute.resources import (
     Demand,
     Machine,
     allocate,
+    even_share,
     gpu_share,
 )
 
@@ -82,7 +83,8 @@ class Capacity:
                 f"no node of this cluster has {cpus or 1} cores and {gpus:g} GPUs for a trial"
             )
         own = [allocate(machine, cpus, gpus, demand) for machine in able]
-        threads = cpus or (min(each.cpus for each in own) if gpus else 1)
+        shares = (even_share(machine.cpus, demand.threads) for machine in able)
+        threads = cpus or min((each.cpus for each in own) if gpus else shares)
         memory = min(demand.memory, *(machine.memory for machine in able))
         each = Allocation(0, threads, gpus, memory, per_gpu=min(each.per_gpu for each in own))
         return replace(each, slots=self.slots(each))

@@ -17,6 +17,7 @@ WORKER_ENVIRONMENT = {"RAY_worker_niceness": "0"}
 # Workers import from where the driver was as it joined, and a user's search.py would hide ours.
 IMPORT_ROOT = Path(__file__).resolve().parents[3]
 USERS_HOME = "SPANSEARCH_USERS_HOME"  # a variable that tells a local Ray's workers the real one
+MOST_THREADS = 4  # of a trial, by default
 USUAL_GPU_MEMORY = 15 * 10**9  # a T4's, until a card has been seen
 
 
@@ -56,6 +57,7 @@ class Demand:
     gpu_memory: int | None = None  # likewise, unless one should have a card to itself
     trials: int | None = None  # in all, if that is known
     most_per_gpu: int | None = None  # once more than that have run out of memory
+    threads: int = 1  # for each, where there is no GPU
 
 
 @dataclass(frozen=True)
@@ -115,15 +117,23 @@ class Compute(Protocol):
 
 
 def allocate(machine: Machine, cpus: int | None, gpus: float | None, demand: Demand) -> Allocation:
-    """By default the GPUs are filled or else the cores, as a second thread adds little."""
+    """By default the GPUs are filled, or else the cores."""
     if gpus is not None and gpus > machine.gpus:
         raise InputError(f"--gpus-per-trial is {gpus:g}, but torch finds {machine.gpus} GPUs")
     if cpus is not None and cpus > machine.cpus:
         raise InputError(f"--cpus-per-trial is {cpus}, but there are {machine.cpus} cores")
     gpus = gpu_share([machine], cpus, gpus, demand)
-    slots = max(1, machine.holds(Allocation(0, cpus or 1, gpus, demand.memory)))
+    least = cpus or (1 if gpus else even_share(machine.cpus, demand.threads))
+    slots = max(1, machine.holds(Allocation(0, least, gpus, demand.memory)))
     per_gpu = min(slots, int(1 / gpus)) if gpus else 1
-    return Allocation(slots, cpus or min(4, machine.cpus // slots), gpus, per_gpu=per_gpu)
+    return Allocation(
+        slots, cpus or min(MOST_THREADS, machine.cpus // slots), gpus, per_gpu=per_gpu
+    )
+
+
+def even_share(cores: int, most: int) -> int:
+    """For each of the fewest trials that take up the cores with no more than `most`."""
+    return cores // math.ceil(cores / most)
 
 
 def gpu_share(

@@ -36,7 +36,7 @@ def test_the_rate_reaches_its_peak_and_the_average_covers_the_end(name, question
 
 def test_a_long_run_a_users_own_values_and_the_papers_recipes_stay_as_they_are():
     for name in ("fast", "pretrained"):
-        since = {"passages": 8, "inner_edges": True}
+        since = {"passages": 8, "inner_edges": True, "start_from": recipe(name).start_from}
         earlier = recipes_of(2, {})[name].changed(since, where_apt=True)
         assert recipe(name).fitted_to(SQUAD) == earlier
     own = recipe("fast").changed({"batch_size": 64, "warmup_steps": 200, "unanswerable_weight": 2})

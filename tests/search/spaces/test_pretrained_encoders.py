@@ -7,6 +7,7 @@ import pytest
 from ensemble.predictor import Predictor
 from qa_models.training.checkpoints.files import CHECKPOINT
 from qa_models.training.checkpoints.starts import fetch_start
+from search import planning
 from search.calls.request import limits_of, request_of
 from search.planning import open_starts, with_encoders
 from search.runs.folder import RunFolder
@@ -80,10 +81,10 @@ def test_starts_are_an_axis_to_confirm_in_shared_storage_and_their_names_stay_te
 @pytest.mark.parametrize(
     ("questions", "missing", "chosen", "timed"),
     [
-        ([6000, 3000, 0, 0], None, [SMALL], 2),
+        ([3000, 1000, 0, 0], None, [SMALL], 2),
         ([100_000, 50_000, 0, 0], None, [USUAL, SMALL], 2),
         ([0, 300_000, 70_000, 0], None, [BASE, USUAL], 2),
-        ([300_000, 150_000, 40_000, 0], None, [USUAL, SMALL], 3),
+        ([300_000, 150_000, 30_000, 0], None, [USUAL, SMALL], 3),
         ([0, 10**7, 5 * 10**6, 10**6], None, [LARGE, BASE], 3),
         ([0, 10**7, 5 * 10**6, 10**6], LARGE, [BASE, USUAL], 3),
     ],
@@ -115,6 +116,38 @@ def test_the_choice_becomes_the_runs_own_space(corpus, encoders, tmp_path, monke
     again, reopened = open_starts(request_of(arguments, plan), tmp_path, plan)
     again.check_continues(plan, "run")
     assert reopened[small.name] == fetch_start(small.name)
+
+
+@pytest.mark.parametrize(
+    ("epoch", "given", "frozen"), [(10, [], 0), (10**4, [], 2), (10**4, ["frozen_layers=0"], 0)]
+)
+def test_the_lowest_third_is_frozen_if_there_is_no_time_for_an_epoch(
+    corpus, encoders, monkeypatch, epoch, given, frozen
+):
+    only = ladder.Encoder(str(encoders(layers=6)), 1, 0)
+    monkeypatch.setattr(ladder, "LADDER", (only,))
+    monkeypatch.setattr(ladder, "USUAL", only)
+    arguments = parsed("--space=pretrained", "--time=10m", *(f"--set={each}" for each in given))
+    request = request_of(arguments)
+    limits = limits_of(arguments, request)
+    plan, _ = with_encoders(request, {}, corpus, limits, lambda *_: [Cost(epoch, 1)])
+    space = plan.space_at(1)
+    assert space.config(space.known_good()[0]).frozen_layers == frozen
+    assert request_of(arguments, plan).requested == plan.requested
+
+
+@pytest.mark.parametrize(
+    ("options", "plenty", "threads"),
+    [(["--time=1h"], 10, 4), ([], 10, 1), (["--time=1h"], 10**6, 1)],
+    ids=["cut short", "no limit", "few questions"],
+)
+def test_an_encoder_that_time_cuts_short_asks_for_more_cores(
+    corpus, encoders, tmp_path, monkeypatch, options, plenty, threads
+):
+    monkeypatch.setattr(planning, "_PLENTY", plenty)
+    arguments = parsed("--from", encoders(layers=5), *options)
+    request, _ = open_starts(request_of(arguments), tmp_path, None)
+    assert planning.demand_of(request, corpus, limits_of(arguments, request)).threads == threads
 
 
 def test_a_study_takes_the_place_of_finalists():

@@ -9,6 +9,7 @@ import spansearch
 from qa_models.errors import InputError
 from search.calls.options import SearchOptions
 from search.calls.request import limits_of, request_of
+from search.execution.compute.capacity import Capacity, Launcher
 from search.execution.compute.local_ray import ThisMachine
 from search.execution.compute.resources import Allocation, Demand, Machine, allocate, thin_out
 from search.planning import demand_of
@@ -31,6 +32,26 @@ LARGE, SMALL = Demand(3 * GB), Demand(3 * GB, 5 * GB)
 )
 def test_the_machine_is_filled(machine, cpus, gpus, expected):
     assert allocate(machine, cpus, gpus, LARGE) == expected
+
+
+@pytest.mark.parametrize(
+    ("cores", "gpus", "given", "slots", "threads"),
+    [
+        (1, 0, None, 1, 1),
+        (2, 0, None, 1, 2),
+        (6, 0, None, 2, 3),
+        (16, 0, None, 4, 4),
+        (2, 0, 1, 2, 1),
+        (4, 2, None, 2, 2),
+    ],
+)
+def test_trials_that_ask_for_more_threads_share_the_cores_evenly(
+    cores, gpus, given, slots, threads
+):
+    machine, demand = Machine(cores, gpus, 64 * GB), Demand(GB, threads=4)
+    on_cluster = Capacity(machine, [], Launcher()).allocation(given, None, demand)
+    for found in (allocate(machine, given, None, demand), on_cluster):
+        assert (found.slots, found.cpus) == (slots, threads)
 
 
 @pytest.mark.parametrize(
