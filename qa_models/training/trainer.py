@@ -61,15 +61,19 @@ class Trainer:
             self._seed(_PRETRAINING)
             self._learning["words"] = self._pretext = model.pretext(corpus)
             self.pretraining_budget = int(config.pretraining_share * self.budget)
-        self.average = _average_of(model).to(self.device) if config.ema_decay else model
         self._learning.to(self.device)
-        self._weights = _learning(model)
-        self._averaged = {name: self.average.get_parameter(name) for name in self._weights}
         self._unlearned = model.unlearned()
-
         self._pretraining_steps = math.ceil(self.pretraining_budget / config.step_size)
         # Muon reads its rate on the host, which a graph cannot do.
         self._graphs = graphs and model.replayable and config.optimizer != "muon"
+        self._set_up_learning()
+
+    def _set_up_learning(self) -> None:
+        """All that depends on which weights are frozen."""
+        config, model = self.config, self.model
+        self.average = _average_of(model).to(self.device) if config.ema_decay else model
+        self._weights = _learning(model)
+        self._averaged = {name: self.average.get_parameter(name) for name in self._weights}
         self._phases = {_TASK: self._phase(config, model, partial(_answer_loss, config, model))}
         if self._pretext:
             schedule = pretraining_schedule(config, self._pretraining_steps)
@@ -216,6 +220,14 @@ class Trainer:
         return self._portable(state)
 
     def resume(self, state: dict[str, Tensor]) -> None:
+        """A weight that was learning goes on with that, even if a new run would freeze it."""
+        named = self._learning.named_parameters()
+        if thawed := [
+            w for name, w in named if not w.requires_grad and f"learning.{name}" in state
+        ]:
+            for weight in thawed:
+                weight.requires_grad_()
+            self._set_up_learning()
         with torch.no_grad():
             for name, weight in self._stored_weights().items():
                 weight.copy_(state[name])
