@@ -18,12 +18,15 @@ demo: $(INSTALLED)
 	$(BIN)/python search/run.py --space docs/demo.yaml --data demo --trials 12 --out $(DEMO)
 	$(BIN)/python ensemble/select.py $(DEMO)
 
-# DATA may be `--data DIR --vectors FILE`. The same command goes on after an interruption.
+# TRACK is scratch or pretrained, and DATA may be `--data DIR --vectors FILE`.
+# The same command goes on after an interruption.
+TRACK := scratch
 TIME := 150m
-HEADLINE := runs/headline
-RESULTS := benchmarks/results
+HEADLINE := runs/$(TRACK)
+RESULTS := benchmarks/results/$(TRACK)
+SPACE := $(if $(filter pretrained,$(TRACK)),pretrained,leaderboard)
 headline: $(INSTALLED)
-	$(BIN)/python search/run.py --space leaderboard --time $(TIME) --out $(HEADLINE) $(DATA)
+	$(BIN)/python search/run.py --space $(SPACE) --time $(TIME) --out $(HEADLINE) $(DATA)
 	$(BIN)/python ensemble/select.py $(HEADLINE)
 	$(BIN)/python -m benchmarks.headline $(HEADLINE) $(RESULTS)
 

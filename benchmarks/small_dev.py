@@ -1,6 +1,6 @@
 """What choosing on a small dev gives on the rest of it: the default, against always ensembling.
 
-python -m benchmarks.small_dev runs/pool
+python -m benchmarks.small_dev RUN
 """
 
 import argparse
@@ -46,7 +46,7 @@ def one_draw(corpus: Corpus, pool: list[Floats], size: int, seed: int) -> dict[s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path, help="such as the folder of benchmarks.pool")
+    parser.add_argument("run", type=Path, help="a search with many checkpoints")
     corpus, candidates = gather([parser.parse_args().run], TOP)
     pool = list(Pool(candidates))
     for size in SIZES:

@@ -1,6 +1,6 @@
 """Cross-fitted F1 of single checkpoints under each rule for the no-answer threshold.
 
-python -m benchmarks.thresholds runs/pool
+python -m benchmarks.thresholds RUN
 """
 
 import argparse
@@ -34,7 +34,7 @@ def held_out_gain(rule: Rule, margin: Floats, gain: Floats, group_of: Ints) -> f
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path, help="such as the folder of benchmarks.pool")
+    parser.add_argument("run", type=Path, help="a search with many checkpoints")
     corpus, candidates = gather([parser.parse_args().run], CHECKPOINTS)
     evaluator, (_, group_of) = Evaluator(corpus), groups_of(corpus.dev)
     outcomes = [evaluator.outcomes(candidate.dev_probabilities()) for candidate in candidates]

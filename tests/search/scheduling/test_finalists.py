@@ -179,13 +179,15 @@ def test_the_ensemble_takes_finalists_and_the_headline_keeps_its_test_spans(
     members = json.loads((folder / "ensemble" / "ensemble.json").read_text())["members"]
     assert max(members, key=lambda member: member["weight"])["config"]["epochs"] == 2
 
-    run([sys.executable, "-m", "benchmarks.headline"], folder, tmp_path, cwd=ROOT)
+    run([sys.executable, "-m", "benchmarks.headline"], folder, tmp_path / "mine", cwd=ROOT)
     contexts = {question.id: question.context for question in read_questions(*files.test)}
     assert read_predictions(folder / "ensemble" / "test_submission.csv") == {
         row["id"]: contexts[row["id"]][int(row["start"] or 0) : int(row["end"] or 0)]
-        for row in read_rows(tmp_path / "test-spans.csv")
+        for row in read_rows(tmp_path / "mine" / "test-spans.csv")
     }
-    assert "cross-fitted" in (tmp_path / "score-against-compute.svg").read_text()
+    picture = (tmp_path / "score-against-compute.svg").read_text()
+    assert "mine: submitted" in picture
+    assert "BERT" in picture
 
 
 def test_more_time_goes_to_more_finalists(command, tmp_path):
