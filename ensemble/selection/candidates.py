@@ -45,9 +45,8 @@ def gather(runs: Sequence[Path], top: int) -> tuple[Corpus, list[OpenCheckpoint]
     """The first run's corpus, and the best checkpoints of searches and `qa-train` folders."""
     paths = {path.resolve(): path for run in runs for path in _checkpoints(run)}.values()
     corpus = Corpus(runs[0] / CORPUS)
-    candidates = _matching(
-        corpus, _still_there(paths)
-    )  # each holds a file open until it is dropped
+    # One by one, as each holds a file open until it is dropped.
+    candidates = _matching(corpus, _still_there(paths))
     return corpus, nsmallest(top, candidates, key=lambda c: -c.header.evaluation.score)
 
 

@@ -24,7 +24,7 @@ class Scores(NamedTuple):
 
 
 class Gold:
-    """One question's answers, ready to score many predictions. None means unanswerable."""
+    """One question's answers, ready to score many predictions. An unanswerable one has none."""
 
     def __init__(self, answers: Sequence[str], *, by_characters: bool = False) -> None:
         self._units, self._answerable = characters if by_characters else normalize, bool(answers)
