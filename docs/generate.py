@@ -1,4 +1,4 @@
-"""Rewrite the generated tables of docs/ from the configuration and the recipes: `make docs`."""
+"""Rewrite the generated lists of docs/ from the configuration and the recipes: `make docs`."""
 
 import re
 from pathlib import Path
@@ -12,53 +12,48 @@ from qa_models.config.options.model import ENCODER_FIELDS, ModelConfig
 from qa_models.config.options.training import TrainingConfig
 from qa_models.config.recipes import RECIPES
 from qa_models.config.rules import NEEDS, NUMBER_OR_AUTO, choices
-from qa_models.console import markdown_table
 
 FOLDER = Path(__file__).parent
-_BOUNDS = {"ge": "from", "gt": "above", "le": "to", "lt": "below", "multiple_of": "in steps of"}
-
-
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    """Without the padding, by which one longer cell would change every line."""
-    padded = markdown_table(header, rows)
-    return re.sub(" +", " ", re.sub("-{4,}", "---", padded))
+_BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<", "multiple_of": "a multiple of "}
 
 
 def _allowed(name: str) -> str:
-    if named := choices(name):
-        own = ", or [`FILE:CLASS`](layers.md)" * (name in ENCODER_FIELDS)
-        return ", ".join(f"`{spelled(choice)}`" for choice in named) + own
     field = Config.model_fields[name]
+    if field.annotation is bool:
+        return ""
+    if named := choices(name):
+        own = ", [`FILE:CLASS`](layers.md)" * (name in ENCODER_FIELDS)
+        return ", ".join(f"`{spelled(choice)}`" for choice in named) + own
     if name in NUMBER_OR_AUTO:  # the limits are on one side of a union
         field = get_args(get_args(field.annotation)[0])[1]
-    return "`auto`, or " * (name in NUMBER_OR_AUTO) + " ".join(
-        f"{words} {spelled(getattr(limit, bound))}"
+    return "`auto`, " * (name in NUMBER_OR_AUTO) + ", ".join(
+        f"{sign}{spelled(getattr(limit, bound))}"
         for limit in field.metadata
-        for bound, words in _BOUNDS.items()
+        for bound, sign in _BOUNDS.items()
         if hasattr(limit, bound)
     )
 
 
 def _options(group: type[Options]) -> str:
-    rows = []
+    lines = []
     for name, field in group.model_fields.items():
+        allowed = f" ({values})" if (values := _allowed(name)) else ""
         need = f" Needs {NEEDS[name].wording}." if name in NEEDS else ""
-        default = f"`{spelled(field.default)}`"
-        rows.append([f"`{name}`", default, _allowed(name), f"{field.description}{need}"])
-    return _table(["Option", "Default", "Values", "Meaning"], rows)
+        lines.append(f"- `{name}={spelled(field.default)}`{allowed}: {field.description}{need}")
+    return "\n".join(lines)
 
 
 def _recipes() -> str:
     """Each as the fewest settings that turn an earlier one into it."""
-    rows: list[list[str]] = []
+    lines: list[str] = []
     earlier: dict[str, Config] = {}
     for name, entry in RECIPES.items():
         changes = {other: entry.config.differences(config) for other, config in earlier.items()}
         nearest = min(changes, key=lambda other: len(changes[other]), default=None)
-        settings = f"`{nearest}` with `{listed(changes[nearest])}`" if nearest else "The defaults"
-        rows.append([f"`{name}`", entry.summary, settings])
+        settings = f" It is `{nearest}` with `{listed(changes[nearest])}`." if nearest else ""
+        lines.append(f"- `{name}`: {entry.summary}.{settings}")
         earlier[name] = entry.config
-    return _table(["Recipe", "What it is", "Settings"], rows)
+    return "\n".join(lines)
 
 
 def regenerated(page: str) -> str:
