@@ -25,7 +25,8 @@ def affordable(reach: Callable[[str], float | None], schedule: float) -> list[st
     """The best first. `reach` measures the questions that a finalist of an encoder could train on,
     or finds that it cannot be had. A whole `schedule` of questions is enough for any.
 
-    None is fetched unless the speed of a smaller one gives it a chance.
+    None is fetched unless the speed of a smaller one gives it a chance. The cheapest is only a last
+    resort: it can lead in a short trial, and ends far behind.
     """
 
     def enough(encoder: Encoder, questions: float) -> bool:
@@ -42,6 +43,4 @@ def affordable(reach: Callable[[str], float | None], schedule: float) -> list[st
             if not enough(encoder, found):
                 break
             chosen, questions = [encoder, chosen[0]], found
-    if len(chosen) == 1 and reach(LADDER[0].name) is not None:
-        chosen.append(LADDER[0])
     return [encoder.name for encoder in chosen]

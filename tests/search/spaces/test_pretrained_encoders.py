@@ -82,9 +82,9 @@ def test_starts_are_an_axis_to_confirm_in_shared_storage_and_their_names_stay_te
     ("questions", "missing", "chosen", "timed"),
     [
         ([3000, 1000, 0, 0], None, [SMALL], 2),
-        ([100_000, 50_000, 0, 0], None, [USUAL, SMALL], 2),
+        ([100_000, 50_000, 0, 0], None, [USUAL], 1),
         ([0, 300_000, 70_000, 0], None, [BASE, USUAL], 2),
-        ([300_000, 150_000, 30_000, 0], None, [USUAL, SMALL], 3),
+        ([300_000, 150_000, 30_000, 0], None, [USUAL], 2),
         ([0, 10**7, 5 * 10**6, 10**6], None, [LARGE, BASE], 3),
         ([0, 10**7, 5 * 10**6, 10**6], LARGE, [BASE, USUAL], 3),
     ],
@@ -101,16 +101,16 @@ def test_few_questions_make_any_encoder_affordable():
 
 
 def test_the_choice_becomes_the_runs_own_space(corpus, encoders, tmp_path, monkeypatch):
-    small, usual = (ladder.Encoder(str(encoders(layers=n)), n, 0) for n in (1, 5))
-    monkeypatch.setattr(ladder, "LADDER", (small, usual, ladder.Encoder("absent/model", 6, 0)))
-    monkeypatch.setattr(ladder, "USUAL", usual)
+    small, large = (ladder.Encoder(str(encoders(layers=n)), n, 0) for n in (1, 5))
+    monkeypatch.setattr(ladder, "LADDER", (small, large, ladder.Encoder("absent/model", 6, 0)))
+    monkeypatch.setattr(ladder, "USUAL", small)
     arguments = parsed("--space", "pretrained", "--time", "10m")
     request = request_of(arguments)
     limits = limits_of(arguments, request)
     assert limits.choose_encoders
     plan, starts = with_encoders(request, {}, corpus, limits, lambda *_: [Cost(10, 1)])
     space = plan.space_at(1)
-    assert space.start_names() == list(starts) == [usual.name, small.name]
+    assert space.start_names() == list(starts) == [large.name, small.name]
     assert not space.makes_sense(space.completed({"start_from": small.name, "frozen_layers": 2}))
 
     again, reopened = open_starts(request_of(arguments, plan), tmp_path, plan)
