@@ -6,7 +6,7 @@ import sys
 from benchmarks import speed
 from benchmarks.gpu import checks
 from benchmarks.gpu.bundle import pack
-from tests.support import ROOT, read_rows, run, shrunk
+from tests.support import ROOT, TRAIN, read_rows, run, shrunk
 
 # As on a bare GPU image, which has none of these.
 WITHOUT = "ray optuna spacy psutil requests platformdirs ruamel tensorboardX"
@@ -64,3 +64,14 @@ def test_both_ways_of_fine_tuning_give_a_row(files, encoders):
     ]
     assert [row[0].strip() for row in rows] == ["| by_hand", "| ours"]
     assert all(0 < float(row[4].strip(" |")) <= 100 for row in rows)
+
+
+def test_calls_are_timed_on_inputs_that_it_makes(files, data, tmp_path):
+    run(TRAIN, "--recipe=tiny", "--epochs=0.01", *data, "--out", tmp_path / "word")
+    unused = [f"--{name}=." for name in ("encoder", "vectors", "articles", "other")]
+    command = [sys.executable, "-m", "benchmarks.calls", "--dev", files.dev[0], *unused]
+    only = "--only=qa-score.*ten times|DataFrame: dev|checkpoints: dev"
+    printed = run(command, "--word", tmp_path / "word", only, cwd=ROOT).stdout
+    rows = [line.strip("| ").split("|") for line in printed.splitlines()[2:]]
+    assert [row[1].strip() for row in rows] == ["dev", "dev", "ten times dev"]
+    assert all(float(cell) > 0 for row in rows for cell in row[2:])
