@@ -9,11 +9,11 @@ Shapes: B texts, H heads, T tokens, D model width.
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from transformers.models.deberta_v2.modeling_deberta_v2 import DisentangledSelfAttention
 
 from qa_models.models.family import IMPOSSIBLE
+from qa_models.runtime.linear import product
 
 
 class _Attention(DisentangledSelfAttention):
@@ -28,28 +28,43 @@ class _Attention(DisentangledSelfAttention):
         **_: Any,
     ) -> tuple[Tensor, None]:
         """`states` [B, T, D], `allowed` [B, 1, T, T] and distances [1, T, T] -> [B, T, D]"""
+        texts, length = states.shape[:2]
 
         def heads(x: Tensor) -> Tensor:
-            return x.unflatten(-1, (self.num_attention_heads, -1)).transpose(-2, -3)
+            """[..., D] -> [H, rows, D / H]"""
+            parts = x.flatten(0, -2).unflatten(1, (self.num_attention_heads, -1))
+            return parts.transpose(0, 1).contiguous()
 
-        layers = self.query_proj, self.key_proj, self.value_proj
-        query, key, value = (heads(layer(states)) for layer in layers)
-        scale = (3 * query.shape[-1]) ** -0.5  # for a sum of three scores
+        def by_text(x: Tensor) -> Tensor:
+            """[H, B * T, width] -> [H * B, T, width]"""
+            return x.view(-1, length, x.shape[2])
 
-        middle = self.pos_ebd_size
-        reach = torch.sym_min(states.shape[1], middle)
-        distances = self.pos_dropout(rel_embeddings[middle - reach : middle + reach])
-        rows = (relative_pos + reach).clamp(0, 2 * reach - 1)
+        def by_distance(content: Tensor, table: Tensor) -> Tensor:
+            """[H * B, T, T]. Each token's scores begin one row of the table before the last's."""
+            flat = by_text(_products(content, table)).flatten(1)
+            flat = flat[:, length - 1 :][:, : length * (2 * length - 1)]
+            return flat.unflatten(1, (length, -1))[..., :length]
 
-        def by_distance(content: Tensor, layer: Any, rows: Tensor) -> Tensor:
-            scores = torch.einsum("bhtd,hrd->hbtr", content, heads(layer(distances)) * scale)
-            return scores.gather(3, rows.expand(*scores.shape[:2], -1, -1)).transpose(0, 1)
+        scale = (3 * self.attention_head_size) ** -0.5  # for a sum of three scores
+        query, key = heads(self.query_proj(states) * scale), heads(self.key_proj(states))
+        middle, ahead = self.pos_ebd_size, relative_pos[0, :, 0]
+        rising = torch.cat([-ahead.flip(0), ahead[1:], ahead[:1]]) + middle  # the last is unused
+        distances = self.pos_dropout(rel_embeddings[rising.clamp(0, 2 * middle - 1)])
+        falling = heads(self.key_proj(distances)).flip(1).roll(-1, 1)
 
-        bias = by_distance(query, self.key_proj, rows)
-        bias = bias + by_distance(key, self.query_proj, rows.mT).mT
-        bias = bias.masked_fill_(allowed[:, :, :1] == 0, IMPOSSIBLE)
-        mixed = F.scaled_dot_product_attention(query, key, value, bias, scale=scale)
-        return mixed.transpose(1, 2).flatten(2), None
+        padding = torch.where(allowed[:, 0, :1] == 0, IMPOSSIBLE, 0).to(query.dtype)
+        scores = by_distance(query, falling) + padding.repeat(self.num_attention_heads, 1, 1)
+        scores += by_distance(key, heads(self.query_proj(distances) * scale)).mT
+        weights = scores.baddbmm(by_text(query), by_text(key).mT).softmax(dim=-1)
+        mixed = weights @ by_text(heads(self.value_proj(states)))
+        return mixed.view(-1, texts, length, mixed.shape[2]).permute(1, 2, 0, 3).flatten(2), None
+
+
+def _products(content: Tensor, table: Tensor) -> Tensor:
+    """For each head. In prediction they go the way of the linear layers, which is twice as fast."""
+    if torch.is_grad_enabled() or torch.compiler.is_exporting():
+        return content @ table.mT
+    return torch.stack(list(map(product, content, table)))
 
 
 def quicken(network: Any) -> None:

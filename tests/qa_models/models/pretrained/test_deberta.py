@@ -39,6 +39,9 @@ def test_states_and_gradients_are_the_librarys_at_any_length(encoders, length):
         return [states, *torch.autograd.grad((states * weights).sum(), [*model.parameters()])]
 
     torch.testing.assert_close(results(ours), results(theirs), atol=1e-5, rtol=1e-5)
+    with torch.no_grad():
+        found, expected = (model(ids, mask).last_hidden_state[mask] for model in (ours, theirs))
+    torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-5)
 
 
 @pytest.mark.parametrize(
