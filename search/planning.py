@@ -100,7 +100,7 @@ def demand_of(request: Request, corpus: Corpus, limits: Limits) -> Demand:
     needs, space = largest_requirements(request, corpus), request.space_at(1)
     size = space.size if isinstance(space, Space) else len(space.points(limits.seeds))
     trials = min(filter(None, (size, limits.trials)), default=None)
-    # An encoder that time cuts short gains more by twice the questions than by a second model.
+    # An encoder that time cuts short gains more by further questions than by a second model.
     cut_short = limits.seconds and request.definition.finalists and len(corpus.train) > _PLENTY
     threads = MOST_THREADS if cut_short and request.requested.family == "pretrained" else 1
     gpu_memory = None if needs.fills_gpu else needs.gpu_memory
