@@ -3,6 +3,7 @@
 import argparse
 import gc
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -55,7 +56,13 @@ def main() -> None:
         metavar="N|all",
         help="how many to read of a long context (default: as in training)",
     )
-    run(parser, _predict)
+    try:
+        run(parser, _predict)
+    except SystemExit as end:
+        # Python would now take torch's modules apart, which is a sixth of a short job's time.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(int(end.code or 0))
 
 
 def _count(text: str) -> int:

@@ -1,7 +1,6 @@
 """What every command shares: one-line errors and exit codes."""
 
 import argparse
-import gc
 import os
 import signal
 import sys
@@ -70,5 +69,4 @@ def run(parser: Parser, job: Callable[[argparse.Namespace], int]) -> NoReturn:
     except KeyboardInterrupt:
         say(f"{parser.prog}: interrupted")
         code = INTERRUPTED
-    gc.freeze()  # or Python would look through every module for garbage, half a second's work
     sys.exit(code)
