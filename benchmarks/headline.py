@@ -27,6 +27,7 @@ PUBLISHED = {
     "the two source reports' best ensemble": 66.9,
 }
 _COLOURS = BLUE, "#c4560c"
+_LOWEST = 65
 
 
 def write_spans(run: Path, path: Path) -> None:
@@ -42,8 +43,8 @@ def write_spans(run: Path, path: Path) -> None:
 
 
 def draw(axes: Axes, track: Path, colour: str) -> None:
-    trials = pd.read_csv(track / TABLE).query("status == 'completed'")
-    label = f"{track.name}: each finished trial, for its own time"
+    trials = pd.read_csv(track / TABLE).query(f"f1 >= {_LOWEST}")
+    label = f"{track.name}: each trial above {_LOWEST}, for its own time"
     axes.plot(trials.seconds / 60, trials.f1, "o", color=colour, fillstyle="none", label=label)
     summary, time = (json.loads((track / name).read_bytes()) for name in (SUMMARY, TIME))
     place = time["minutes"], (summary["cross_fitted"] or summary["dev"])["f1"]
@@ -62,6 +63,7 @@ def picture(results: Path) -> str:
         place = {"xycoords": axes.get_yaxis_transform(), "va": "bottom"}
         axes.annotate(f"{name}: {f1:.1f}", (0.01, f1), **place)  # type: ignore[arg-type]
     log_across(axes)
+    axes.margins(x=0.1)
     figure.legend(loc="outside upper left", ncols=2)
     return svg(figure)
 
