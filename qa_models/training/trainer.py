@@ -225,8 +225,8 @@ class Trainer:
         if thawed := [
             w for name, w in named if not w.requires_grad and f"learning.{name}" in state
         ]:
-            for weight in thawed:
-                weight.requires_grad_()
+            for parameter in thawed:
+                parameter.requires_grad_()
             self._set_up_learning()
         with torch.no_grad():
             for name, weight in self._stored_weights().items():
