@@ -1,6 +1,7 @@
 """Answer new questions with a saved ensemble or a trained model."""
 
 import argparse
+import atexit
 import gc
 import json
 import os
@@ -10,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from qa_models.cli.command import DONE, Once, Parser, run
+from qa_models.cli.command import DONE, FAILED, Once, Parser, run
 from qa_models.cli.options import add_code_option, add_threshold_options
 from qa_models.console import progress_bars, say
 from qa_models.data.readers.questions import Contents, Question, checked_pair
@@ -56,13 +57,20 @@ def main() -> None:
         metavar="N|all",
         help="how many to read of a long context (default: as in training)",
     )
+    code = FAILED
+    atexit.register(lambda: _leave(code))  # before the libraries' own handlers, so it runs last
     try:
         run(parser, _predict)
     except SystemExit as end:
-        # Python would now take torch's modules apart, which is a sixth of a short job's time.
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(int(end.code or 0))
+        code = int(end.code or DONE)
+        raise
+
+
+def _leave(code: int) -> None:
+    """Python would go on to take torch's modules apart, which is a sixth of a short job's time."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
 
 
 def _count(text: str) -> int:
