@@ -52,7 +52,7 @@ class _Attention(DisentangledSelfAttention):
         distances = self.pos_dropout(rel_embeddings[rising.clamp(0, 2 * middle - 1)])
         falling = heads(self.key_proj(distances)).flip(1).roll(-1, 1)
 
-        padding = torch.where(allowed[:, 0, :1] == 0, IMPOSSIBLE, 0).to(query.dtype)
+        padding = torch.where(allowed[:, 0, :1] == 0, IMPOSSIBLE, 0.0).to(query.dtype)
         scores = by_distance(query, falling) + padding.repeat(self.num_attention_heads, 1, 1)
         scores += by_distance(key, heads(self.query_proj(distances) * scale)).mT
         weights = scores.baddbmm(by_text(query), by_text(key).mT).softmax(dim=-1)
