@@ -3,9 +3,14 @@
 import os
 import sys
 
+import numpy as np
+
 from benchmarks import speed
+from benchmarks.abstaining import made_up, second_look
 from benchmarks.gpu import checks
 from benchmarks.gpu.bundle import pack
+from qa_models.data.batches.ordering import word_ids
+from qa_models.evaluation.decoding import Spans
 from tests.support import ROOT, TRAIN, read_rows, run, shrunk
 
 # As on a bare GPU image, which has none of these.
@@ -75,3 +80,38 @@ def test_calls_are_timed_on_inputs_that_it_makes(files, data, tmp_path):
     rows = [line.strip("| ").split("|") for line in printed.splitlines()[2:]]
     assert [row[1].strip() for row in rows] == ["dev", "dev", "ten times dev"]
     assert all(float(cell) > 0 for row in rows for cell in row[2:])
+
+
+def test_each_idea_for_abstaining_gives_a_gain(data):
+    command = [sys.executable, "-m", "benchmarks.abstaining", "--recipe=tiny", "--epochs=0.01"]
+    printed = run(command, *data, cwd=ROOT).stdout
+    assert sum(line.startswith("| With") and " to " in line for line in printed.splitlines()) == 4
+
+
+def test_a_span_keeps_its_words_when_its_sentence_is_cut_out(corpus):
+    inputs = corpus.inputs("dev")
+    inputs = inputs.only(np.flatnonzero(inputs.split.span[:, 0] > 0))
+    spans = Spans(*inputs.split.span.T, margin=None)
+    short, moved = second_look.own_sentences(inputs, spans)
+
+    def words(split, spans):
+        rows = zip(word_ids(split, np.arange(len(split)))[0], spans.first, spans.last, strict=True)
+        return [[row[0], *row[first : last + 1]] for row, first, last in rows]
+
+    assert words(short.split, moved) == words(inputs.split, spans)
+    assert short.split.context_lengths.sum() < inputs.split.context_lengths.sum()
+
+
+def test_a_question_loses_its_answer_only_if_it_was_changed(corpus, monkeypatch):
+    monkeypatch.setattr(made_up, "_COMMON", 10)
+    train, chosen = corpus.train, np.flatnonzero(corpus.train.span[:, 0] > 0)[:200]
+    asked = word_ids(train, np.arange(len(train)))[1]
+    for change in (made_up.with_neighbours, made_up.with_swapped_words):
+        split = change(train, corpus.vocabulary, chosen)
+        reworded = (word_ids(split, np.arange(len(train)))[1] != asked).any(axis=1)
+        changed = reworded | (split.context_of != train.context_of)
+        assert changed.any()
+        np.testing.assert_array_equal(split.span, train.span * ~changed[:, None])
+        more = made_up.with_copies(train, corpus.vocabulary, change, 0.1)
+        np.testing.assert_array_equal(more.span[: len(train)], train.span)
+        assert set(more.span[len(train) :].flat) == {0}

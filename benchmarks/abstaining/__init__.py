@@ -1,0 +1,1 @@
+"""Ideas for telling when to abstain, which is where word models lose most of their points."""
