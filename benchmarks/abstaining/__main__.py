@@ -73,9 +73,9 @@ class Table:
         yield self._row("With a judge of margins, agreement and lengths", judge, control)
 
     def _restored(self, trained: Trained) -> Model:
-        model = build(self._config.fitted_to(self._corpus.profile), self._corpus.vector_size, None)
-        model.load({name: torch.from_numpy(weight) for name, weight in trained.weights.items()})
-        return model
+        weights = {name: torch.from_numpy(weight) for name, weight in trained.weights.items()}
+        config = self._config.fitted_to(self._corpus.profile)
+        return build(config, self._corpus.vector_size, learned=weights)
 
     def _points(self, margin: Floats, gain: Floats) -> Floats:
         """[questions], over abstaining, each with the threshold that suits the other folds."""
