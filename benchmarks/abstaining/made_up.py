@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qa_models.data.batches.sentences import ends_sentence
+from qa_models.data.batches.sentences import sentence_numbers
 from qa_models.data.corpus import Ints, Split, Vocabulary
 
 _COMMON = 300  # words are numbered from the commonest, and these say little
@@ -40,8 +40,7 @@ def with_swapped_words(split: Split, vocabulary: Vocabulary, chosen: Ints) -> Sp
         paragraph = split.context_of[number]
         context = split.context_words[slice(*split.context_bounds[paragraph : paragraph + 2])]
         question = words[slice(*split.question_bounds[number : number + 2])]
-        ends = ends_sentence(vocabulary.characters[context])
-        sentence = ends.cumsum() - ends
+        sentence = sentence_numbers(vocabulary.characters[context])
         near = stem[context[sentence == sentence[span[number, 0]]]]
         shared = np.flatnonzero((question > _COMMON) & np.isin(stem[question], near))
         others = context[(context > _COMMON) & ~np.isin(stem[context], [*near, *stem[question]])]

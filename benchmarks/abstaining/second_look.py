@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.stats import zscore
 
 from ensemble.selection.groups import FOLDS
-from qa_models.data.batches.sentences import ends_sentence
+from qa_models.data.batches.sentences import sentence_numbers
 from qa_models.data.corpus import Floats, Inputs, Ints, Split
 from qa_models.evaluation.decoding import Spans
 
@@ -20,8 +20,7 @@ def own_sentences(inputs: Inputs, spans: Spans) -> tuple[Inputs, Spans]:
     split, kept, cut = inputs.split, [], []
     for number, first, last in zip(split.context_of, spans.first, spans.last, strict=True):
         places = np.arange(*split.context_bounds[number : number + 2])
-        ends = ends_sentence(inputs.vocabulary.characters[split.context_words[places]])
-        sentence = ends.cumsum() - ends
+        sentence = sentence_numbers(inputs.vocabulary.characters[split.context_words[places]])
         inside = (sentence[first] <= sentence) & (sentence <= sentence[last])
         inside[0] = True
         kept.append(places[inside])

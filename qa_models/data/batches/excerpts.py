@@ -7,7 +7,7 @@ Shapes: B questions, C context positions, Q question positions.
 
 import numpy as np
 
-from qa_models.data.batches.sentences import ends_sentence
+from qa_models.data.batches.sentences import sentence_numbers
 from qa_models.data.corpus import PADDING, Floats, Ints, Vocabulary
 
 _NOISE = 2  # on a sentence's likeness, so that each epoch sees other excerpts
@@ -38,8 +38,7 @@ def priorities(
 ) -> Floats:
     """[B, C]. An excerpt of any length keeps the positions with the highest."""
     length = context.shape[1]
-    ends = ends_sentence(vocabulary.characters[:, :2][context])
-    sentence = ends.cumsum(axis=1) - ends  # [B, C]
+    sentence = sentence_numbers(vocabulary.characters[:, :2][context])  # [B, C]
     likeness = _likeness(vocabulary, context, question, sentence)
     likeness += _NOISE * rng.random(likeness.shape)
     places = np.arange(length)

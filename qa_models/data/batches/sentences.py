@@ -1,4 +1,4 @@
-"""Where sentences end, as far as single tokens tell."""
+"""Which sentence a token is in, as far as single tokens tell."""
 
 from typing import Any
 
@@ -8,8 +8,10 @@ from torch import Tensor
 from qa_models.data.corpus import NULL
 
 
-def ends_sentence[Array: (NDArray[Any], Tensor)](characters: Array) -> Array:
-    """[..., characters] -> [...]. The NULL token is a sentence of its own."""
+def sentence_numbers[Array: (NDArray[Any], Tensor)](characters: Array) -> Array:
+    """[..., tokens, characters] -> [..., tokens], from 0. NULL is a sentence of its own."""
     first = characters[..., 0]
-    ends = (first == ord(".")) | (first == ord("?")) | (first == ord("!")) | (first == NULL)
-    return ends & (characters[..., 1] == 0)
+    marks = (first == ord(".")) | (first == ord("?")) | (first == ord("!")) | (first == NULL)
+    ends = 1 * (marks & (characters[..., 1] == 0))
+    numbers: Array = ends.cumsum(-1) - ends
+    return numbers

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from qa_models.data.batches.sentences import ends_sentence
+from qa_models.data.batches.sentences import sentence_numbers
 from qa_models.models.word.batches import Batch
 
 MOST_SENTENCES = 48  # later ones count as one
@@ -55,9 +55,9 @@ class Overlap:
     @cached_property
     def sentences(self) -> Tensor:
         """[B, C, S], 1 where a word is in a sentence"""
-        ends = ends_sentence(self.batch.characters)[self.batch.context].long()
-        numbers = (ends.cumsum(dim=1) - ends).clamp(max=MOST_SENTENCES - 1)
-        inside = numbers[..., None] == torch.arange(MOST_SENTENCES, device=ends.device)
+        numbers = sentence_numbers(self.batch.characters[:, :2][self.batch.context])
+        numbers = numbers.clamp(max=MOST_SENTENCES - 1)
+        inside = numbers[..., None] == torch.arange(MOST_SENTENCES, device=numbers.device)
         return _counted(inside & self.batch.context_mask[..., None])
 
     def _same(self, keys: Tensor) -> Tensor:
