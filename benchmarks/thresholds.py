@@ -26,10 +26,12 @@ RULES: dict[str, Rule] = {
 CHECKPOINTS, SHIFTS = 30, (0, 1, 2)
 
 
-def held_out_gain(rule: Rule, margin: Floats, gain: Floats, group_of: Ints) -> float:
+def held_out_points(rule: Rule, margin: Floats, gain: Floats, group_of: Ints) -> Floats:
+    """[questions], over abstaining, each with the threshold that suits the other folds."""
     others = (group_of % FOLDS != fold for fold in range(FOLDS))
     thresholds = np.array([rule(margin[each], gain[each]) for each in others])
-    return float(np.mean(gain * (margin >= thresholds[group_of % FOLDS])))
+    points: Floats = gain * (margin >= thresholds[group_of % FOLDS])
+    return points
 
 
 def main() -> None:
@@ -41,7 +43,7 @@ def main() -> None:
     for name, rule in RULES.items():
         for shift in SHIFTS:
             gain = fmean(
-                held_out_gain(rule, each.spans.margin + move, each.gain, group_of)
+                held_out_points(rule, each.spans.margin + move, each.gain, group_of).mean()
                 for each in outcomes
                 for move in (-shift, shift)
             )

@@ -82,7 +82,7 @@ def test_calls_are_timed_on_inputs_that_it_makes(files, data, tmp_path):
     assert all(float(cell) > 0 for row in rows for cell in row[2:])
 
 
-def test_each_idea_for_abstaining_gives_a_gain(data):
+def test_each_idea_for_abstaining_gets_a_row_with_an_interval(data):
     command = [sys.executable, "-m", "benchmarks.abstaining", "--recipe=tiny", "--epochs=0.01"]
     printed = run(command, *data, cwd=ROOT).stdout
     assert sum(line.startswith("| With") and " to " in line for line in printed.splitlines()) == 4

@@ -21,8 +21,9 @@ from benchmarks.abstaining.made_up import Change, with_neighbours, with_swapped_
 from benchmarks.abstaining.second_look import judged, margin_of, own_sentences
 from benchmarks.abstaining.training import Trained, train
 from benchmarks.printing import print_table
+from benchmarks.thresholds import held_out_points
 from ensemble.selection.greedy.threshold import shrunk_threshold
-from ensemble.selection.groups import FOLDS, groups_of, interval
+from ensemble.selection.groups import groups_of, interval
 from qa_models.config import Config
 from qa_models.config.recipes import recipe
 from qa_models.data.corpus import Corpus, Floats
@@ -78,10 +79,7 @@ class Table:
         return build(config, self._corpus.vector_size, learned=weights)
 
     def _points(self, margin: Floats, gain: Floats) -> Floats:
-        """[questions], over abstaining, each with the threshold that suits the other folds."""
-        folds = self._group_of % FOLDS
-        cuts = [shrunk_threshold(margin[folds != n], gain[folds != n]) for n in range(FOLDS)]
-        return gain * (margin >= np.array(cuts)[folds])
+        return held_out_points(shrunk_threshold, margin, gain, self._group_of)
 
     def _row(self, name: str, points: Floats, control: Floats) -> list[str]:
         mean, low, high = interval(points - control, self._group_of)
