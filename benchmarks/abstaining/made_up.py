@@ -41,7 +41,9 @@ def with_swapped_words(split: Split, vocabulary: Vocabulary, chosen: Ints) -> Sp
         context = split.context_words[slice(*split.context_bounds[paragraph : paragraph + 2])]
         question = words[slice(*split.question_bounds[number : number + 2])]
         sentence = sentence_numbers(vocabulary.characters[context])
-        near = stem[context[sentence == sentence[span[number, 0]]]]
+        own = sentence[span[number, 0]]  # apart, as mypy takes minutes over deeply nested indexing
+        in_own = sentence == own
+        near = stem[context[in_own]]
         shared = np.flatnonzero((question > _COMMON) & np.isin(stem[question], near))
         others = context[(context > _COMMON) & ~np.isin(stem[context], [*near, *stem[question]])]
         if len(shared) and len(others):
