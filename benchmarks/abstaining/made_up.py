@@ -41,7 +41,7 @@ def with_swapped_words(split: Split, vocabulary: Vocabulary, chosen: Ints) -> Sp
         context = split.context_words[slice(*split.context_bounds[paragraph : paragraph + 2])]
         question = words[slice(*split.question_bounds[number : number + 2])]
         sentence = sentence_numbers(vocabulary.characters[context])
-        own = sentence[span[number, 0]]  # apart, as mypy takes minutes over deeply nested indexing
+        own = sentence[span[number, 0]]  # apart, as mypy is slow on deeply nested indexing
         in_own = sentence == own
         near = stem[context[in_own]]
         shared = np.flatnonzero((question > _COMMON) & np.isin(stem[question], near))
