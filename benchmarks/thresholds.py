@@ -30,8 +30,7 @@ def held_out_points(rule: Rule, margin: Floats, gain: Floats, group_of: Ints) ->
     """[questions], over abstaining, each with the threshold that suits the other folds."""
     others = (group_of % FOLDS != fold for fold in range(FOLDS))
     thresholds = np.array([rule(margin[each], gain[each]) for each in others])
-    points: Floats = gain * (margin >= thresholds[group_of % FOLDS])
-    return points
+    return gain * (margin >= thresholds[group_of % FOLDS])
 
 
 def main() -> None:

@@ -13,5 +13,4 @@ def sentence_numbers[Array: (NDArray[Any], Tensor)](characters: Array) -> Array:
     first = characters[..., 0]
     marks = (first == ord(".")) | (first == ord("?")) | (first == ord("!")) | (first == NULL)
     ends = 1 * (marks & (characters[..., 1] == 0))
-    numbers: Array = ends.cumsum(-1) - ends
-    return numbers
+    return ends.cumsum(-1) - ends
